@@ -18,6 +18,7 @@ def arguments(description: str | None) -> argparse.ArgumentParser:
     parser.add_argument(
         "--cache", type=Path, default=Path(".benchmarks/lm"), help="fits kept for resuming"
     )
+    parser.add_argument("--device", default="cpu", help="cpu, on one thread, or cuda")
     parser.add_argument("--seed", type=int, default=0)
     return parser
 
@@ -27,15 +28,17 @@ def tweets(path: Path | None) -> Corpus:
     return Corpus.open(path) if path else Corpus.build(TWEETS, author="author", metadata=AUTHORS)
 
 
-def fit(path: Path, corpus: Corpus, **options: Any) -> tuple["fastdbe.lm.LanguageModel", float]:
-    """Train on one thread unless `path` has this very fit. Return it and its CPU seconds."""
+def fit(
+    path: Path, corpus: Corpus, device: str, **options: Any
+) -> tuple["fastdbe.lm.LanguageModel", float]:
+    """Train on one thread unless `path` has this very fit. Return it and its seconds."""
     record, key = path.with_suffix(".json"), repr([corpus.fingerprint, sorted(options.items())])
     if not record.exists() or json.loads(record.read_text())["key"] != key:
         train = fastdbe.lm.train
-        began = time.process_time()
-        model = train(corpus, threads=1, device="cpu", **options)
-        seconds = time.process_time() - began
+        began = time.perf_counter()
+        model = train(corpus, threads=1, device=device, **options)
+        seconds = time.perf_counter() - began
         model.save(path)
         record.write_text(json.dumps({"key": key, "seconds": seconds}))
-    model = fastdbe.lm.load(path, corpus, device="cpu", threads=1)
+    model = fastdbe.lm.load(path, corpus, device=device, threads=1)
     return model, json.loads(record.read_text())["seconds"]

@@ -66,6 +66,7 @@ def main() -> None:
         model, seconds = fit(
             args.cache / f"planted-{interaction}.lm",
             corpus,
+            args.device,
             community=COLUMN,
             by_period=True,
             interaction=interaction,

@@ -59,6 +59,7 @@ def main() -> None:
             model, seconds = fit(
                 args.cache / f"{architecture}-{layer}-{who or 'true'}.lm",
                 train,
+                args.device,
                 validation=validation,
                 architecture=architecture,
                 hidden=args.hidden,
