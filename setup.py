@@ -18,7 +18,7 @@ def extension(source: Path) -> Extension:
     return Extension(
         name,
         [str(source), *(file for file in files if file.endswith(".c"))],
-        depends=files or ["csrc/contexts.h"],
+        depends=files or ["csrc/contexts.h", "csrc/contrasts.h"],
         include_dirs=["csrc"],
         extra_compile_args=FLAGS,
     )

@@ -9,12 +9,18 @@
 #define WIDE
 #endif
 
+enum { ROW = 64, MOST_SPANS = 12 };
+
 #define INLINE static inline __attribute__((always_inline))
 #define EIGHT(i) _Pragma("GCC unroll 8") for (int i = 0; i < 8; i++)
 
 typedef float octet __attribute__((vector_size(32), aligned(4), may_alias));
 typedef int32_t octet_order __attribute__((vector_size(32)));
 #define PART(row, i) (((octet *)(row))[i])
+#define ZEROS ((octet){0})
+#define ONES (ZEROS + 1)
+#define WHERE(test, value) (octet)((test) & (octet_order)(value))
+#define LANE_SUM(x) ((((x)[0] + (x)[4]) + ((x)[1] + (x)[5])) + (((x)[2] + (x)[6]) + ((x)[3] + (x)[7])))
 
 #ifdef __clang__
 #define PICK(x, y, ...) __builtin_shufflevector(x, y, __VA_ARGS__)
@@ -28,11 +34,43 @@ INLINE void row_add(float *total, float scale, const float *row) {
     EIGHT(i) PART(total, i) += scale * PART(row, i);
 }
 
+/* The same for a row in which coordinate k is the low half of an integer, and k + 32 the whole. */
+INLINE void row_add_narrow(float *total, float scale, const uint32_t *row) {
+    typedef uint32_t pairs __attribute__((vector_size(32), aligned(4), may_alias));
+    for (int i = 0; i < 4; i++) {
+        const pairs both = ((const pairs *)row)[i];
+        PART(total, i) += scale * __builtin_convertvector((octet_order)(both << 16), octet);
+        PART(total, i + 4) += scale * __builtin_convertvector((octet_order)both, octet);
+    }
+}
+
 INLINE float row_dot(const float *one, const float *other) {
     octet sums[2] = {{0}, {0}};
     EIGHT(i) sums[i % 2] += PART(one, i) * PART(other, i);
     const octet x = sums[0] + sums[1];
-    return ((x[0] + x[4]) + (x[1] + x[5])) + ((x[2] + x[6]) + (x[3] + x[7]));
+    return LANE_SUM(x);
+}
+
+/* total += the sum of weights[i] times row picks[i], or row i if there are no picks. */
+INLINE void add_rows(float *total, const float *weights, const float *rows, const int32_t *picks,
+                     int64_t count) {
+    octet sums[8];
+    EIGHT(k) sums[k] = PART(total, k);
+    for (int64_t i = 0; i < count; i++) {
+        const float *row = rows + (picks ? picks[i] : i) * ROW;
+        EIGHT(k) sums[k] += weights[i] * PART(row, k);
+    }
+    EIGHT(k) PART(total, k) = sums[k];
+}
+
+/* out = scale * (row - other) */
+INLINE void row_difference(float *out, float scale, const float *row, const float *other) {
+    EIGHT(i) PART(out, i) = scale * (PART(row, i) - PART(other, i));
+}
+
+/* out = scale * row */
+INLINE void row_set(float *out, float scale, const float *row) {
+    EIGHT(i) PART(out, i) = scale * PART(row, i);
 }
 
 /* The products of `one` with eight adjacent `rows`. */
@@ -42,4 +80,17 @@ INLINE void eight_dots(const float *one, const float *rows, float *out) {
     EIGHT(r) if (r < 4) s[r] = ADD_PAIRS(s[2 * r], s[2 * r + 1]);
     EIGHT(r) if (r < 2) s[r] = ADD_PAIRS(s[2 * r], s[2 * r + 1]);
     PART(out, 0) = ADD_HALVES(s[0], s[1]);
+}
+
+/* Correct the products of bucket `a` with the buckets before it for the error of the mean. Add
+ * them to `combined` with a weight, and to eight partial sums of them and of their squares. */
+INLINE void add_row_of_pairs(const float *products, int a, const float *errors, const float *loadings,
+                             float weight, float *combined, float *total, float *squares) {
+    const octet_order lane = {0, 1, 2, 3, 4, 5, 6, 7};
+    for (int i = 0; 8 * i < a; i++) {
+        octet pair = PART(products, i) + errors[a] * PART(loadings, i) + loadings[a] * PART(errors, i);
+        pair = WHERE(lane < a - 8 * i, pair);
+        PART(combined, i) += weight * pair;
+        PART(total, 0) += pair, PART(squares, 0) += pair * pair;
+    }
 }

@@ -65,7 +65,7 @@ def answer(
                 table[q] = q_values(table[p].to_numpy())
     table = table.copy()
     for column in LIST_COLUMNS.intersection(table):
-        table[column] = pd.Series([list(near) for near in table[column].tolist()], dtype=object)
+        table[column] = pd.Series(list(map(list, table[column].tolist())), dtype=object)
     return tell(table)
 
 

@@ -27,10 +27,10 @@ LEADING, FEWER_CANDIDATES = 2_000, 2_000
 
 
 class Sides(NamedTuple):
-    """For each of two sides, a list of words for each word."""
+    """For each of two sides, some words for each word."""
 
-    neighbors: list[list[list[str]]]
-    collocates: list[list[list[str]]]
+    neighbors: list[list[tuple[str, ...]]]
+    collocates: list[list[tuple[str, ...]]]
 
 
 def either_side(usage: Usage, design: Design, cuts: np.ndarray, found: pd.DataFrame) -> Sides:
@@ -70,8 +70,8 @@ def either_side(usage: Usage, design: Design, cuts: np.ndarray, found: pd.DataFr
         [spelled(side, whole.words) for side in part] for part in (nearby, beside)
     )
     for lists in neighbors if usage is not whole else ():
-        for phrase, near in zip(usage.words, lists, strict=True):
-            near[:] = [word for word in near if f" {word} " not in f" {phrase} "]
+        for i, phrase in enumerate(usage.words):
+            lists[i] = tuple(word for word in lists[i] if f" {word} " not in f" {phrase} ")
     return Sides(neighbors, collocates)
 
 
@@ -94,10 +94,11 @@ def most_like(
     return np.append(pool, -1)[found]
 
 
-def spelled(found: np.ndarray, words: list[str]) -> list[list[str]]:
-    """Each row of word indices as a list of words, without its padding."""
-    rows: list[list[str]] = np.array([*words, None], dtype=object)[found].tolist()
-    lengths = np.count_nonzero(found >= 0, axis=1)
-    for row in np.flatnonzero(lengths < found.shape[1]):
-        del rows[row][lengths[row] :]
-    return rows
+def spelled(found: np.ndarray, words: list[str]) -> list[tuple[str, ...]]:
+    """Each row of word indices as words, without its padding.
+
+    The garbage collector soon forgets a tuple, while it would walk so many lists again and again.
+    """
+    rows = list(zip(*np.array([*words, None], dtype=object)[found.T].tolist(), strict=True))
+    lengths = np.count_nonzero(found >= 0, axis=1).tolist()
+    return [row[:length] for row, length in zip(rows, lengths, strict=True)]

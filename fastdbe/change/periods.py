@@ -173,7 +173,8 @@ def period_neighbors(model: Analysis, word: str, *, where: Where = None) -> pd.D
         barred[np.bincount(corpus.period_ids[uses[:, 0]], minlength=len(sums)) == 0] = True
         barred[:, np.isin(pool, term.parts)] = True
         found = most_like(sums, np.full(len(sums), -1), usage.means, pool, barred=barred)
-    return pd.DataFrame({"period": model.periods, "neighbors": spelled(found, model.words)})
+    neighbors = list(map(list, spelled(found, model.words)))
+    return pd.DataFrame({"period": model.periods, "neighbors": neighbors})
 
 
 def _pooled(usage: Usage, found: np.ndarray) -> Pooled:

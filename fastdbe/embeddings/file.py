@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -44,12 +45,20 @@ def tables_from(prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, pd.Data
     frames = {}
     for name, data in under(arrays, prefix).items():
         table = pa.ipc.open_stream(pa.py_buffer(data)).read_all()
-        frame = frames[name] = table.to_pandas()
-        frame.attrs = json.loads(table.schema.metadata.get(b"attrs", "{}"))
-        for column in table.schema:
-            if pa.types.is_list(column.type):  # pandas would make each cell an array
-                frame[column.name] = pd.Series(table[column.name].to_pylist(), frame.index, object)
+        lists = [field.name for field in table.schema if pa.types.is_list(field.type)]
+        frame = table.drop_columns(lists).to_pandas()
+        for column in lists:
+            frame[column] = pd.Series(_tuples(table[column].combine_chunks()), frame.index, object)
+        frames[name] = frame[[column for column in table.column_names if column in frame]]
+        frames[name].attrs = json.loads(table.schema.metadata.get(b"attrs", "{}"))
     return frames
+
+
+def _tuples(lists: pa.ListArray) -> list[tuple[str, ...]]:
+    """Lists of words as tuples that share their strings, which `to_pylist` would each make anew."""
+    coded = lists.values.cast(pa.string()).dictionary_encode()
+    words = tuple(np.array(coded.dictionary.to_pylist(), object)[coded.indices.to_numpy()].tolist())
+    return [words[first:last] for first, last in pairwise(lists.offsets.to_numpy().tolist())]
 
 
 def _chain_arrays(name: str, chains: Chains) -> dict[str, np.ndarray]:

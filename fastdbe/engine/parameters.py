@@ -1,9 +1,10 @@
 """The arrays that the kernel learns, in the layout of csrc/fastdbe.h."""
 
-import math
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+
+from fastdbe.support.arrays import aligned
 
 CELL = np.dtype([("row", "i4"), ("shift", "f4")])
 
@@ -15,10 +16,7 @@ def stride_of(dim: int) -> int:
 
 def new_rows(count: int, dim: int) -> np.ndarray:
     """Zeroed rows, each aligned to a cache line."""
-    shape = count, stride_of(dim)
-    floats = np.zeros(math.prod(shape) + 16, np.float32)
-    skip = -floats.ctypes.data % 64 // 4
-    return floats[skip : skip + math.prod(shape)].reshape(shape)
+    return aligned((count, stride_of(dim)), np.float32, np.zeros)
 
 
 def copy_rows(rows: np.ndarray, dim: int, count: int = 0) -> np.ndarray:

@@ -182,4 +182,4 @@ def _add_neighbors(model: Analysis, screen: Screen, words: Sequence[Word]) -> No
             if len(pool):
                 found = most_like(vectors[[*ids]], np.array(ids), vectors, pool)
                 for row, near in zip(rows, spelled(found, model.words), strict=True):
-                    row["near"] = near
+                    row["near"] = list(near)

@@ -1,14 +1,25 @@
 """Small operations on arrays that several layers need."""
 
+import math
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.typing import DTypeLike
+
+
+def aligned(
+    shape: tuple[int, ...], dtype: DTypeLike, make: Callable[..., np.ndarray] = np.empty
+) -> np.ndarray:
+    """A new array that begins at a cache line, so that no row touches more lines than it fills."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = make(size + 64, np.uint8)
+    return memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Rows scaled to length 1; rows of zeros stay zeros."""
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30))
+    return np.asarray(vectors / np.maximum(np.sqrt(np.vecdot(vectors, vectors)), 1e-30)[..., None])
 
 
 def ratio(

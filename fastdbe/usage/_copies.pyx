@@ -85,6 +85,22 @@ cdef inline int32_t root(int32_t *parent, int32_t i) noexcept nogil:
     return i
 
 
+cdef void find_previous(
+    const uint32_t[::1] hashes, uint64_t[::1] table, int32_t[::1] previous
+) noexcept nogil:
+    """For each document, the last one before it with its hash, or -1."""
+    cdef Py_ssize_t i, n = hashes.shape[0]
+    cdef uint64_t slot, mask = table.shape[0] - 1
+    memset(&table[0], 0, table.shape[0] * sizeof(uint64_t))
+    for i in range(n):
+        prefetch(&table[hashes[min(i + 16, n - 1)] & mask])
+        slot = hashes[i] & mask
+        while table[slot] and table[slot] >> 32 != hashes[i]:
+            slot = (slot + 1) & mask
+        previous[i] = <int32_t> table[slot] - 1
+        table[slot] = <uint64_t> hashes[i] << 32 | <uint64_t> (i + 1)
+
+
 def link_copies(
     const int32_t[::1] tokens,
     const int64_t[::1] starts,
@@ -99,10 +115,9 @@ def link_copies(
     """
     cdef Py_ssize_t i, j, k, _, n = starts.shape[0], bits = int(2 * n + 1).bit_length()
     cdef uint32_t[:, ::1] signatures = np.empty((HASHES + 1, n), np.uint32)
-    cdef int32_t[::1] parent = np.arange(n, dtype=np.int32), table = np.empty(1 << bits, np.int32)
-    cdef int32_t[::1] previous = np.empty(n, np.int32)
+    cdef int32_t[::1] parent = np.arange(n, dtype=np.int32), previous = np.empty(n, np.int32)
+    cdef uint64_t[::1] table = np.empty(1 << bits, np.uint64)
     cdef uint32_t signature[HASHES + 1]
-    cdef uint64_t slot, mask = table.shape[0] - 1
     cdef int32_t a, b
     cdef const int32_t *text = &tokens[0]
     with nogil:
@@ -111,18 +126,21 @@ def link_copies(
             for k in range(HASHES + 1):
                 signatures[k, i] = signature[k]
         for k in range(HASHES + 1):
-            memset(&table[0], 255, table.shape[0] * sizeof(int32_t))
+            find_previous(signatures[k], table, previous)
             for i in range(n):
-                prefetch(&table[signatures[k, min(i + 16, n - 1)] & mask])
-                slot = signatures[k, i] & mask
-                while table[slot] >= 0 and signatures[k, table[slot]] != signatures[k, i]:
-                    slot = (slot + 1) & mask
-                j, table[slot] = table[slot], <int32_t> i
-                previous[i] = <int32_t> j
+                j = max(previous[min(i + 24, n - 1)], 0)
+                prefetch(&starts[j])
+                prefetch(&ends[j])
+                prefetch(&parent[j])
+                j = min(i + 12, n - 1)
+                if previous[j] >= 0:
+                    prefetch(text + starts[j])
+                    prefetch(text + starts[previous[j]])
+                j = previous[i]
                 for _ in range(TRIES if ends[i] - starts[i] < SHORT else 1):
                     if j < 0:
                         break
-                    if is_copy(
+                    if parent[i] != parent[j] and is_copy(
                         text + starts[i], ends[i] - starts[i], text + starts[j], ends[j] - starts[j],
                         &surprisal[0], least,
                     ):

@@ -5,74 +5,73 @@
 A segment is the (start, end) of one word's uses, which lie in runs of one cluster.
 """
 
-from libc.math cimport fabsf
-
 include "_shared.pxi"
+
+cdef extern from "contrasts.h" nogil:
+    ctypedef struct Clusters "eight_clusters":
+        float exposure[MOST_SPANS][8]
+        float uses[MOST_SPANS][8]
+        float offsets[MOST_SPANS][8]
+        float mass[8]
+
+    void clear_clusters(Clusters *group, int spans) noexcept
+    void fit_rates(const Clusters *, int64_t count, int spans, const float *observed, float *rates) noexcept
+    void find_offsets(Clusters *group, int spans, const float *rates) noexcept
 
 WIDTH, MAX_SPANS = ROW, MOST_SPANS
 
-# A value for each span, and zeros. A fixed length lets the compiler use vectors.
-cdef enum:
-    LANES = 16
 
-
-cdef wide fit_rates(
-    const float *exposures, const float *masses, Py_ssize_t n, const float *observed, float *rates
+cdef wide contrast_in_panel(
+    Py_ssize_t n,
+    const float *weights,
+    const int32_t *clusters,
+    const int32_t *spans,
+    const float[:, ::1] exposure,
+    Clusters *groups,
+    float *contrasts,
 ) noexcept nogil:
-    """Fit the word's rate in each span, such that a cluster's uses follow exposure × rate."""
-    cdef Py_ssize_t a, s, _
-    cdef float expected[LANES]
-    cdef float lanes[4]
-    cdef float total, error
-    cdef const float *exposure
-    for _ in range(50):
-        memset(expected, 0, sizeof(expected))
-        for a in range(n):
-            exposure = exposures + a * LANES
-            for s in range(4):
-                lanes[s] = exposure[s] * rates[s] + exposure[s + 4] * rates[s + 4]
-                lanes[s] += exposure[s + 8] * rates[s + 8]
-            total = masses[a] / ((lanes[0] + lanes[2]) + (lanes[1] + lanes[3]))
-            for s in range(LANES):
-                expected[s] += total * exposure[s]
-        error = 0
-        for s in range(MOST_SPANS):
-            if observed[s] > 0:
-                error = max(error, fabsf(expected[s] * rates[s] - observed[s]) / observed[s])
-                rates[s] = observed[s] / expected[s]
-        if error < 2e-3:
-            return
+    cdef Py_ssize_t i, run = -1
+    cdef int s, n_spans = <int> exposure.shape[1]
+    cdef float observed[MOST_SPANS]
+    cdef float rates[MOST_SPANS]
+    cdef Clusters *group
+    memset(observed, 0, sizeof(observed))
+    for i in range(n):
+        run += i == 0 or clusters[i] != clusters[i - 1]
+        if i % 8 == 0:
+            clear_clusters(groups + i // 8, n_spans)
+        group = groups + (run >> 3)
+        for s in range(n_spans):
+            group.exposure[s][run & 7] = exposure[clusters[i], s]
+        group.uses[spans[i]][run & 7] += 1
+        group.mass[run & 7] += weights[i]
+        observed[spans[i]] += weights[i]
+    fit_rates(groups, run // 8 + 1, n_spans, observed, rates)
+    for i in range(run // 8 + 1):
+        find_offsets(groups + i, n_spans, rates)
+    run = -1
+    for i in range(n):
+        run += i == 0 or clusters[i] != clusters[i - 1]
+        for s in range(n_spans - 1):
+            contrasts[i * (n_spans - 1) + s] = <float> (spans[i] > s) + groups[run >> 3].offsets[s][run & 7]
 
 
-cdef wide find_offsets(
-    const float *exposure, const float *rates, const float *after, int n, float *offsets
+cdef wide contrast_with_all(
+    Py_ssize_t n, const float *weights, const int32_t *spans, int n_spans, float *contrasts
 ) noexcept nogil:
-    """For each cut: how unexpectedly a cluster's n uses all lie on one side of it, less the share
-    that lie `after` it. The former has mean zero, and is about zero with many on both sides."""
-    cdef Py_ssize_t s
-    cdef int power = n
-    cdef float chances[2 * LANES]  # that a use lies after each cut, and then before it
-    cdef float base[2 * LANES]
-    cdef float every[2 * LANES]  # that all do
-    cdef float total = 0
-    memset(chances, 0, sizeof(chances))
-    for s in range(MOST_SPANS - 1, 0, -1):
-        total += exposure[s] * rates[s]
-        chances[s - 1] = total
-    total += exposure[0] * rates[0]
-    for s in range(LANES):
-        chances[s] /= total
-        chances[LANES + s] = 1 - chances[s]
-    for s in range(2 * LANES):
-        base[s], every[s] = chances[s], chances[s] if power & 1 else 1
-    while power > 1:
-        power >>= 1
-        for s in range(2 * LANES):
-            base[s] = base[s] * base[s] * <float> (base[s] > <float> 1e-4)  # no denormal numbers
-            every[s] *= base[s] if power & 1 else 1
-    for s in range(LANES):
-        offsets[s] = (<float> (after[s] == n) - every[s]) * chances[LANES + s] - after[s] / n
-        offsets[s] -= (<float> (after[s] == 0) - every[LANES + s]) * chances[s]
+    cdef Py_ssize_t i
+    cdef int s
+    cdef float tails[MOST_SPANS]
+    memset(tails, 0, sizeof(tails))
+    for i in range(n):
+        tails[spans[i]] += weights[i]
+    for s in range(n_spans - 1, 0, -1):
+        tails[s - 1] += tails[s]
+    for s in range(1, n_spans):
+        tails[s] /= tails[0]
+    for i in range(n):
+        for s in range(n_spans - 1):
+            contrasts[i * (n_spans - 1) + s] = <float> (spans[i] > s) - tails[s + 1]
 
 
 def contrast_steps(
@@ -87,57 +86,22 @@ def contrast_steps(
     A use is set against its cluster's other uses. The cluster is set against its `exposure` or,
     if that has no rows, against the other clusters.
     """
-    cdef Py_ssize_t n_spans = exposure.shape[1], longest = np.diff(segments).max(initial=0) + 1
+    cdef int n_spans = <int> exposure.shape[1]
     if n_spans > MOST_SPANS:
         raise ValueError(f"spans may be {MOST_SPANS} at most")
-    cdef bint panel = exposure.shape[0] > 0
     cdef float[:, ::1] contrasts = np.zeros((weights.shape[0], n_spans - 1), np.float32)
-    cdef float[:, ::1] sides = np.tri(MOST_SPANS, LANES, -1, np.float32)
-    cdef float[:, ::1] exposures = np.zeros((longest if panel else 1, LANES), np.float32)
-    cdef float[::1] masses = np.empty(longest, np.float32)
-    cdef int64_t[::1] edges = np.empty(longest, np.int64)
-    cdef Py_ssize_t v, i, s, run, n_runs
-    cdef float observed[LANES]
-    cdef float rates[LANES]
-    cdef float after[LANES]
-    cdef float offsets[LANES]
-    cdef float mass
+    cdef Py_ssize_t v, at, n, longest = np.diff(segments).max(initial=0)
+    cdef uint8_t[::1] memory = aligned(((longest // 8 + 1) * sizeof(Clusters),), np.uint8)
     with nogil:
         for v in range(segments.shape[0]):
-            n_runs, mass = 0, 0
-            memset(observed, 0, sizeof(observed))
-            for i in range(segments[v, 0], segments[v, 1]):
-                if n_runs == 0 or clusters[i] != clusters[i - 1]:
-                    edges[n_runs], masses[n_runs] = i, 0
-                    n_runs += 1
-                masses[n_runs - 1] += weights[i]
-                observed[spans[i]] += weights[i]
-            edges[n_runs] = segments[v, 1]
-            if panel:
-                for run in range(n_runs):
-                    for s in range(n_spans):
-                        exposures[run, s] = exposure[clusters[edges[run]], s]
-                memcpy(rates, observed, sizeof(rates))
-                fit_rates(&exposures[0, 0], &masses[0], n_runs, observed, rates)
+            at, n = segments[v, 0], segments[v, 1] - segments[v, 0]
+            if exposure.shape[0] == 0:
+                contrast_with_all(n, &weights[at], &spans[at], n_spans, &contrasts[at, 0])
             else:
-                for s in range(n_spans - 1, 0, -1):
-                    mass += observed[s]
-                    offsets[s - 1] = -mass
-                for s in range(n_spans - 1):
-                    offsets[s] /= mass + observed[0]
-
-            for run in range(n_runs):
-                if panel:
-                    memset(after, 0, sizeof(after))
-                    for i in range(edges[run], edges[run + 1]):
-                        for s in range(LANES):
-                            after[s] += sides[spans[i], s]
-                    find_offsets(
-                        &exposures[run, 0], rates, after, <int> (edges[run + 1] - edges[run]), offsets
-                    )
-                for i in range(edges[run], edges[run + 1]):
-                    for s in range(n_spans - 1):
-                        contrasts[i, s] = sides[spans[i], s] + offsets[s]
+                contrast_in_panel(
+                    n, &weights[at], &clusters[at], &spans[at], exposure, <Clusters *> &memory[0],
+                    &contrasts[at, 0],
+                )
     return np.asarray(contrasts)
 
 
@@ -158,7 +122,7 @@ def sum_groups(
     const float[:, ::1] contexts, const float[::1] weights, const int64_t[::1] groups, int n_groups
 ):
     """The weighted sum of each group's contexts, and the sum of its weights."""
-    cdef float[:, ::1] sums = np.zeros((n_groups, ROW), np.float32)
+    cdef float[:, ::1] sums = aligned((n_groups, ROW), np.float32, np.zeros)
     cdef float[::1] masses = np.zeros(n_groups, np.float32)
     with nogil:
         add_to_groups(contexts, weights, groups, sums, masses)
@@ -168,13 +132,9 @@ def sum_groups(
 cdef wide subtract(
     float[:, ::1] contexts, const float[:, ::1] table, const int64_t[::1] rows, float scale
 ) noexcept nogil:
-    cdef Py_ssize_t i, d
-    cdef const float *row
-    cdef float *context
+    cdef Py_ssize_t i
     for i in range(contexts.shape[0]):
-        context, row = &contexts[i, 0], &table[rows[i], 0]
-        for d in range(ROW):
-            context[d] = scale * (context[d] - row[d])
+        difference(&contexts[i, 0], scale, &contexts[i, 0], &table[rows[i], 0])
 
 
 def subtract_rows(
@@ -183,6 +143,143 @@ def subtract_rows(
     """contexts = scale × (contexts - table[rows]), in place."""
     with nogil:
         subtract(contexts, table, rows, scale)
+
+
+cdef struct Drift:  # see `drift.Drift`
+    int n_spans
+    const float *offsets
+    const float *slopes
+    const float *course
+    float scale
+    float noise
+
+
+cdef wide remove_part(
+    const Drift *drift,
+    Py_ssize_t n,
+    float *contexts,
+    const float *weights,
+    const int32_t *spans,
+    const float *contrasts,
+    float *pulls,
+) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef int s, cuts = drift.n_spans - 1
+    cdef float shares[MOST_SPANS]
+    cdef float leans[MOST_SPANS]
+    cdef float path[MOST_SPANS][ROW]
+    cdef float[ROW] mean, own, level, observed, usual
+    cdef float contrast, mass = 0, lean = 0, squares = 0, part = 1
+    for s in range(drift.n_spans):
+        shares[s] = leans[s] = 0
+    for i in range(ROW):
+        mean[i] = level[i] = observed[i] = usual[i] = 0
+
+    # The test's own contrasts, combined along the drift's main course, measure the part.
+    for i in range(n):
+        contrast = 0
+        for s in range(cuts):
+            contrast += contrasts[i * cuts + s] * drift.course[s]
+        pulls[i] = weights[i] * contrast
+        shares[spans[i]] += weights[i]
+        leans[spans[i]] += pulls[i]
+        squares += pulls[i] * contrast
+    for s in range(drift.n_spans):
+        mass, lean = mass + shares[s], lean + leans[s]
+    add_rows(mean, weights, contexts, NULL, n)
+    add_rows(observed, pulls, contexts, NULL, n)
+    assign(mean, 1 / mass, mean)
+    add(observed, -lean, mean)
+
+    assign(own, 1, mean)
+    for s in range(drift.n_spans):
+        shares[s] /= mass
+        add(own, -shares[s], drift.offsets + s * ROW)
+    for s in range(drift.n_spans):
+        assign(path[s], 1, drift.offsets + s * ROW)
+        if shares[s] > 0:
+            add_rows(path[s], own, drift.slopes + s * ROW * ROW, NULL, ROW)
+        add(level, shares[s], path[s])
+    for s in range(drift.n_spans):
+        add(path[s], -1, level)
+        add(usual, leans[s], path[s])
+    add(observed, -1, usual)
+    squares = dot(usual, usual) + drift.noise * squares
+    if squares > 0:
+        part += min(max(dot(observed, usual) / squares, -1), 1)
+    for s in range(drift.n_spans):
+        assign(path[s], part, path[s])
+        add(path[s], 1, level)
+    for i in range(n):
+        difference(contexts + i * ROW, drift.scale, contexts + i * ROW, path[spans[i]])
+
+
+def remove_drift(
+    float[:, ::1] contexts,
+    const float[::1] weights,
+    const int32_t[::1] spans,
+    const float[:, ::1] contrasts,
+    const int64_t[::1] edges,
+    const float[:, ::1] offsets,
+    const float[:, :, ::1] slopes,
+    const float[::1] course,
+    float scale,
+    float noise,
+):
+    """The work of `Drift.remove`. `noise` is a coordinate's variance over that of a run's part."""
+    cdef Drift drift = Drift(offsets.shape[0], &offsets[0, 0], &slopes[0, 0, 0], &course[0], scale, noise)
+    cdef float[::1] pulls = np.empty(np.diff(edges).max(initial=1), np.float32)
+    cdef Py_ssize_t v, at
+    with nogil:
+        for v in range(edges.shape[0] - 1):
+            at = edges[v]
+            remove_part(
+                &drift, edges[v + 1] - at, &contexts[at, 0], &weights[at], &spans[at],
+                &contrasts[at, 0], &pulls[0],
+            )
+
+
+cdef wide sum_run(
+    Py_ssize_t n,
+    const float *contexts,
+    const float *weights,
+    const int32_t *cells,
+    float *sums,
+    float *masses,
+    double *square,
+) noexcept nogil:
+    cdef Py_ssize_t i, d
+    cdef float squares[ROW]
+    memset(squares, 0, sizeof(squares))
+    for i in range(n):
+        add(sums + cells[i] * ROW, weights[i], contexts + i * ROW)
+        masses[cells[i]] += weights[i]
+        for d in range(ROW):
+            squares[d] += weights[i] * contexts[i * ROW + d] * contexts[i * ROW + d]
+    for d in range(ROW):
+        square[0] += squares[d]
+
+
+def sum_segments(
+    const float[:, ::1] contexts,
+    const float[::1] weights,
+    const int64_t[:, ::1] segments,
+    const int32_t[::1] cells,
+    int n_cells,
+):
+    """Like `sum_groups` for the cells of each segment; then each segment's sum of squares."""
+    cdef Py_ssize_t v, at, n = segments.shape[0]
+    cdef float[:, :, ::1] sums = aligned((n, n_cells, ROW), np.float32, np.zeros)
+    cdef float[:, ::1] masses = np.zeros((n, n_cells), np.float32)
+    cdef double[::1] squares = np.zeros(n)
+    with nogil:
+        for v in range(n):
+            at = segments[v, 0]
+            sum_run(
+                segments[v, 1] - at, &contexts[at, 0], &weights[at], &cells[at], &sums[v, 0, 0],
+                &masses[v, 0], &squares[v],
+            )
+    return np.asarray(sums), np.asarray(masses), np.asarray(squares)
 
 
 cdef wide square_tails(const float[:, ::1] rows, float[::1] squares) noexcept nogil:

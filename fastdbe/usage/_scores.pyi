@@ -1,25 +1,19 @@
 from numpy import ndarray
 
-def sum_scores(
+MIN_BUCKETS: int
+MIN_EACH_SIDE: int
+MAX_BUCKETS: int
+
+def test_segments(
     contexts: ndarray,
+    adjusted: ndarray,
     weights: ndarray,
     contrasts: ndarray,
     spans: ndarray,
     buckets: ndarray,
     segments: ndarray,
-    n_buckets: int,
-) -> tuple[ndarray, ndarray, ndarray, ndarray, ndarray, ndarray]: ...
-def agree(
-    scores: ndarray, loadings: ndarray, residuals: ndarray, masses: ndarray, weights: ndarray
-) -> tuple[ndarray, ndarray, ndarray, ndarray]: ...
-def project(
-    contexts: ndarray,
-    weights: ndarray,
-    buckets: ndarray,
-    segments: ndarray,
-    directions: ndarray,
-    means: ndarray,
-) -> ndarray: ...
+    firsts: ndarray,
+) -> tuple[ndarray, ndarray, ndarray, ndarray, ndarray]: ...
 def sum_cells(
     values: ndarray,
     weights: ndarray,

@@ -7,6 +7,7 @@ def index_uses(
     tokens: ndarray,
     documents: ndarray,
     span_of: ndarray,
+    wanted: ndarray,
     first: int,
     sampler: ndarray,
     cursor: ndarray,
@@ -24,6 +25,7 @@ def read_windows(
     collocation: float,
 ) -> tuple[ndarray, ...]: ...
 def embed(words: ndarray, strengths: ndarray, tables: ndarray, centre: ndarray) -> ndarray: ...
+def sum_windows(words: ndarray, strengths: ndarray, edges: ndarray, table: ndarray) -> ndarray: ...
 def sum_passages(
     tokens: ndarray, starts: ndarray, ends: ndarray, kept: ndarray, vectors: ndarray
 ) -> ndarray: ...

@@ -22,7 +22,14 @@ cdef packed struct Document:
     int32_t stratum
     int32_t original  # what its copies have in common, or -1 if it has none
 
+cdef struct Found:
+    int32_t document
+    int32_t place
+    int32_t word
+    int32_t span
+
 WINDOW = REACH
+MULTIPLIERS = np.random.default_rng(0).integers(2**64, size=SLOTS + 1, dtype=np.uint64) | 1
 DOCUMENT = np.dtype(
     [("start", "i8")]
     + [(name, "i4") for name in ("length", "number", "period", "cluster", "stratum", "original")]
@@ -33,46 +40,52 @@ def index_uses(
     const int32_t[::1] tokens,
     const Document[::1] documents,
     const int32_t[::1] span_of,
+    const uint8_t[::1] wanted,
     int32_t first,
-    int64_t[:, :, ::1] sampler,
+    uint32_t[:, :, ::1] sampler,
     int64_t[::1] cursor,
     int32_t[:, ::1] uses,
 ):
     """File each sampled use, as (row of `documents`, place in it), at its word's cursor.
 
-    Words count from `first`. sampler[span, word] is (wanted, available, 0): exactly `wanted` evenly
-    spaced uses are kept.
+    Only a word w with wanted[w + 1] is sought; in the other arrays, words count from `first`.
+    sampler[word, span] is (share, credit), in units of 2^-31: each use adds the share to the
+    credit, and is kept when that reaches 1.
     """
-    cdef Py_ssize_t i, k, n, part, place
-    cdef uint32_t word, words = <uint32_t> cursor.shape[0]
-    cdef int32_t places[PART]
+    cdef Py_ssize_t i = 0, k, n, kept, place = 0, end, n_spans = sampler.shape[1]
+    cdef const uint8_t *marks = &wanted[0] + 1
+    cdef Found found[2 * PART]
     cdef const int32_t *text
-    cdef int64_t *cells
-    cdef int64_t *cell
-    cdef bint kept
+    cdef uint32_t *cell
+    cdef uint32_t credit
+    cdef int32_t span
     with nogil:
-        for i in range(documents.shape[0]):
-            if i + 4 < documents.shape[0]:
-                prefetch(&tokens[documents[i + 4].start])
-                prefetch(&tokens[documents[i + 4].start + min(documents[i + 4].length - 1, 16)])
-            text, cells = &tokens[documents[i].start], &sampler[span_of[documents[i].period], 0, 0]
-            # Three loops, since which uses are kept is too irregular for a branch.
-            for part in range((documents[i].length + PART - 1) // PART):
-                n = 0
-                for place in range(part * PART, min(part * PART + PART, documents[i].length)):
-                    places[n] = <int32_t> place
-                    n += <uint32_t> (text[place] - first) < words
-                place = 0
-                for k in range(n):
-                    cell = cells + 3 * (text[places[k]] - first)
-                    kept = cell[2] + cell[0] >= cell[1]
-                    cell[2] += cell[0] - kept * cell[1]
-                    places[place] = places[k]
-                    place += kept
-                for k in range(place):
-                    word = text[places[k]] - first
-                    uses[cursor[word], 0], uses[cursor[word], 1] = <int32_t> i, places[k]
-                    cursor[word] += 1
+        # Three loops over some hundreds of tokens, since which are kept is too irregular for a branch.
+        while i < documents.shape[0]:
+            n = 0
+            while n < PART and i < documents.shape[0]:
+                k = min(i + AHEAD, documents.shape[0] - 1)
+                prefetch(&tokens[documents[k].start])
+                prefetch(&tokens[documents[k].start + min(documents[k].length - 1, 16)])
+                prefetch(&tokens[documents[k].start + min(documents[k].length - 1, 32)])
+                text, span = &tokens[documents[i].start], span_of[documents[i].period]
+                end = min(place + PART, documents[i].length)
+                for k in range(place, end):
+                    found[n] = Found(<int32_t> i, <int32_t> k, text[k] - first, span)
+                    n += marks[text[k]]
+                place = end
+                if end == documents[i].length:
+                    i, place = i + 1, 0
+            kept = 0
+            for k in range(n):
+                cell = &sampler[0, 0, 0] + 2 * (found[k].word * n_spans + found[k].span)
+                credit = cell[0] + cell[1]
+                cell[1], found[kept] = credit & 0x7FFFFFFF, found[k]
+                kept += credit >> 31
+            for k in range(kept):
+                end = cursor[found[k].word]
+                uses[end, 0], uses[end, 1] = found[k].document, found[k].place
+                cursor[found[k].word] = end + 1
 
 
 cdef inline bint seen_before(uint64_t *table, uint64_t mask, uint64_t key) noexcept nogil:
@@ -131,6 +144,24 @@ cdef inline Py_ssize_t read_side(
     return known
 
 
+cdef wide soften(
+    Py_ssize_t n,
+    const int32_t *words,
+    const float *weights,
+    const float *together,
+    float scale,
+    float *strengths,
+) noexcept nogil:
+    """Weaken each neighbour by the weight of the other uses that have it."""
+    cdef Py_ssize_t i, j
+    cdef float others[SLOTS]
+    for i in range(n):
+        for j in range(SLOTS):
+            others[j] = together[words[i * SLOTS + j]] - weights[i]
+        for j in range(SLOTS):
+            strengths[i * SLOTS + j] /= 1 + scale * others[j]
+
+
 def read_windows(
     const int32_t[::1] tokens,
     const Document[::1] documents,
@@ -173,7 +204,7 @@ def read_windows(
     cdef uint64_t key, size
     cdef bint copied = False, every = copy_length < 0
     cdef float weight, mass, scale
-    cdef float rarity[SLOTS]
+    cdef const uint64_t[::1] odd = MULTIPLIERS
     with nogil:
         for v in range(n_words):
             first, size = n, 1
@@ -183,7 +214,6 @@ def read_windows(
             for i in range(offsets[v], offsets[v + 1]):
                 if i + 2 * AHEAD < offsets[n_words]:
                     prefetch(&documents[uses[i + 2 * AHEAD, 0]].start)
-                    prefetch(&documents[uses[i + 2 * AHEAD, 0]].original)
                     place = documents[uses[i + AHEAD, 0]].start + uses[i + AHEAD, 1]
                     prefetch(&tokens[max(place - REACH, 0)])
                     prefetch(&tokens[min(place + REACH, tokens.shape[0] - 1)])
@@ -202,10 +232,10 @@ def read_windows(
                 # The far words are averaged, so that more gaps do not pass for a change.
                 scale = <float> (SLOTS - 2) / max(far, 1)
                 # Short windows can coincide by chance: only a cluster's own repeats are copies.
-                key = 0 if document.length >= copy_length else document.cluster + 1
+                key = odd[SLOTS] * (document.length < copy_length) * <uint64_t> (document.cluster + 1)
                 for j in range(SLOTS):
                     strengths[n, j] = 1 if REACH - 1 <= j <= REACH else scale
-                    key = (key + words[n, j]) * 0x9E3779B97F4A7C15ULL
+                    key += odd[j] * <uint64_t> words[n, j]
                 if every or not seen_before(&table[0], size - 1, key):
                     places[n, 0], places[n, 1] = document.number, <int32_t> place
                     periods[n], clusters[n] = document.period, document.cluster
@@ -229,59 +259,107 @@ def read_windows(
                 run = end
             damp_dispersed(&met[0], n_met, &dispersion[0], &together[0])
             scale = 1 / (collocation * mass)
-            for i in range(first, n):
-                weight = 1 - scale * weights[i]
-                for j in range(SLOTS):
-                    rarity[j] = together[words[i, j]]
-                for j in range(SLOTS):
-                    strengths[i, j] /= weight + scale * rarity[j]
+            soften(n - first, &words[first, 0], &weights[first], &together[0], scale, &strengths[first, 0])
             for i in range(n_met):
                 together[met[i]] = 0
     return np.asarray(kept), *[array[:n] for array in result]
 
 
+cdef inline Py_ssize_t part_of(Py_ssize_t slot) noexcept nogil:
+    """0 for the word before, 1 for the word after and 2 for the others."""
+    return 0 if slot == REACH - 1 else 1 if slot == REACH else 2
+
+
+cdef wide normalise(float *row) noexcept nogil:
+    assign(row, 1 / max(sqrtf(dot(row, row)), <float> 1e-9), row)
+
+
 cdef wide embed_rows(
     const int32_t[:, ::1] words,
     const float[:, ::1] strengths,
-    const int16_t[:, :, ::1] tables,
+    const uint32_t[:, :, ::1] tables,
     const float[::1] centre,
     float[:, ::1] contexts,
 ) noexcept nogil:
-    cdef Py_ssize_t i, j, d, part, n = words.shape[0]
-    cdef const int16_t *row
+    cdef Py_ssize_t i, j, n = words.shape[0]
+    cdef const uint32_t *parts[SLOTS]
+    cdef const uint32_t *row
     cdef float total[ROW]
-    cdef float strength
+    cdef float *context = NULL
+    for j in range(SLOTS):
+        parts[j] = &tables[part_of(j), 0, 0]
     for i in range(n):
-        for d in range(ROW):
-            total[d] = -centre[d]
         for j in range(SLOTS):
-            part = 0 if j == REACH - 1 else 1 if j == REACH else 2
-            row = &tables[part, words[min(i + 3, n - 1), j], 0]
+            row = parts[j] + words[min(i + 4, n - 1), j] * (ROW // 2)
             prefetch(row)
-            prefetch(row + ROW // 2)
-            prefetch(row + ROW - 1)
-            row, strength = &tables[part, words[i, j], 0], strengths[i, j]
-            for d in range(ROW):
-                total[d] += strength * row[d]
-        strength = 1 / max(sqrtf(dot(total, total)), <float> 1e-9)
-        for d in range(ROW):
-            contexts[i, d] = strength * total[d]
+            prefetch(row + ROW // 4)
+        assign(total, -1, &centre[0])
+        for j in range(SLOTS):
+            add_narrow(total, strengths[i, j], parts[j] + words[i, j] * (ROW // 2))
+        context = &contexts[i, 0]
+        assign(context, 1, total)
+        # The row before is complete by now, so nothing waits for the root.
+        if i > 0:
+            normalise(context - ROW)
+    if n > 0:
+        normalise(context)
 
 
 def embed(
     const int32_t[:, ::1] words,
     const float[:, ::1] strengths,
-    const int16_t[:, :, ::1] tables,
+    const uint32_t[:, :, ::1] tables,
     const float[::1] centre,
 ):
     """Sum each window's rows of tables[0] (the word before), [1] (after) and [2] (the others).
 
-    Returns the sums' directions from `centre`. In 16 bits, more of the tables stay in the cache.
+    Returns the sums' directions from `centre`. The tables are those of `space.narrow`.
     """
-    cdef float[:, ::1] contexts = np.empty((words.shape[0], ROW), np.float32)
+    cdef float[:, ::1] contexts = aligned((words.shape[0], ROW), np.float32)
     with nogil:
         embed_rows(words, strengths, tables, centre, contexts)
     return np.asarray(contexts)
+
+
+cdef wide add_windows(
+    const int32_t[:, ::1] words,
+    const float[:, ::1] strengths,
+    const int64_t[::1] edges,
+    const float[:, ::1] table,
+    float[:, ::1] sums,
+) noexcept nogil:
+    cdef Py_ssize_t v, i, j, d, dim = table.shape[1] - ROW
+    cdef const float *row
+    cdef float *total
+    cdef float strength
+    for v in range(edges.shape[0] - 1):
+        for i in range(edges[v], edges[v + 1]):
+            for j in range(SLOTS):
+                row = &table[words[min(i + 1, words.shape[0] - 1), j], 0]
+                for d in range((dim + ROW + 15) // 16):
+                    prefetch(row + 16 * d)
+                row, total = &table[words[i, j], 0], &sums[v, dim * part_of(j)]
+                strength = strengths[i, j]
+                for d in range(dim):
+                    total[d] += strength * row[d]
+                add(&sums[v, 3 * dim], strength, row + dim)
+
+
+def sum_windows(
+    const int32_t[:, ::1] words,
+    const float[:, ::1] strengths,
+    const int64_t[::1] edges,
+    const float[:, ::1] table,
+):
+    """For the windows between each two `edges`, four sums of `table`'s rows side by side.
+
+    A row is a vector, which each of the window's three parts sums, and then a topic of ROW
+    coordinates, which the whole window does.
+    """
+    cdef float[:, ::1] sums = np.zeros((edges.shape[0] - 1, 3 * table.shape[1] - 2 * ROW), np.float32)
+    with nogil:
+        add_windows(words, strengths, edges, table, sums)
+    return np.asarray(sums)
 
 
 cdef wide add_passage(
@@ -308,7 +386,7 @@ def sum_passages(
 
     Documents are cut into equal passages, and only the share `kept` of each word's uses is read.
     """
-    cdef float[:, ::1] sums = np.zeros((vectors.shape[0], ROW), np.float32)
+    cdef float[:, ::1] sums = aligned((vectors.shape[0], ROW), np.float32, np.zeros)
     cdef float[::1] credit = np.zeros(vectors.shape[0], np.float32)
     cdef int32_t words[PASSAGE]
     cdef Py_ssize_t i, k, n, place, length, passages

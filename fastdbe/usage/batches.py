@@ -67,8 +67,7 @@ def map_batches(
     sizes = wanted.sum(axis=0)
     n_communities = 1 if design.communities is None else design.communities.max(initial=0) + 1
     segments = np.minimum(sizes // MIN_USES, n_communities)
-    segment_floats = WIDTH * (design.n_buckets * len(wanted) + design.n_periods)
-    cost = 4 * (sizes * WIDTH + segments * segment_floats)
+    cost = 4 * WIDTH * (sizes + segments * design.n_periods)
 
     def index(runs: list[tuple[int, int]]) -> list[tuple[UseIndex, int, int]]:
         uses = UseIndex(corpus, design, wanted, runs[0][0], runs[-1][1])

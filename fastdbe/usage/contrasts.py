@@ -16,7 +16,6 @@ class Layout(NamedTuple):
     edges: np.ndarray  # of the runs
     segments: np.ndarray  # the start and end of each run with enough uses for a test
     spans: np.ndarray  # of each use
-    runs: np.ndarray  # of each use
     groups: np.ndarray | None  # of each use, if there are controls: its run's merged strata
     contrasts: np.ndarray  # uses × cuts: being after it, less what witness and stratum predict
 
@@ -28,18 +27,21 @@ def lay_out(design: Design, batch: Batch) -> Layout:
     edges = batch.offsets
     if design.communities is not None:
         edges = np.union1d(edges, np.flatnonzero(np.diff(design.communities[batch.clusters])) + 1)
-    sizes = np.diff(edges)
-    segments = np.column_stack([edges[:-1], edges[1:]])[sizes >= MIN_USES]
-    runs = np.repeat(np.arange(len(sizes)), sizes)
+    segments = np.column_stack([edges[:-1], edges[1:]])[np.diff(edges) >= MIN_USES]
     spans, groups = design.span_of.take(batch.periods), None
     contrasts = _loops.contrast_steps(
         batch.weights, batch.clusters, spans, segments, design.exposure
     )
-    if design.controls and len(runs):
-        groups = _merge(runs, batch.strata)
+    if design.controls and len(spans):
+        groups = _merge(_runs(edges), batch.strata)
         members = csr_array((batch.weights, (groups, np.arange(len(groups)))))
         contrasts -= (members @ contrasts / members.sum(axis=1)[:, None])[groups]
-    return Layout(edges, segments, spans, runs, groups, contrasts)
+    return Layout(edges, segments, spans, groups, contrasts)
+
+
+def _runs(edges: np.ndarray) -> np.ndarray:
+    """The run of each use."""
+    return np.repeat(np.arange(len(edges) - 1), np.diff(edges))
 
 
 def _merge(runs: np.ndarray, strata: np.ndarray) -> np.ndarray:
@@ -65,9 +67,9 @@ def remove_strata(design: Design, batch: Batch, layout: Layout) -> None:
     """
     from scipy.sparse import csr_array
 
-    groups, runs, weights = layout.groups, layout.runs, batch.weights
-    if groups is None:
+    if (groups := layout.groups) is None:
         return
+    runs, weights = _runs(layout.edges), batch.weights
     n_groups, n_runs, n_spans = groups.max() + 1, runs[-1] + 1, len(design.span_starts)
     sums, masses = _loops.sum_groups(batch.contexts, weights, groups, n_groups)
     cells = runs * n_spans + layout.spans

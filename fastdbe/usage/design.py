@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fastdbe.support.arrays import aligned
 from fastdbe.usage._loops import MAX_SPANS
+from fastdbe.usage._scores import MAX_BUCKETS
 from fastdbe.usage._windows import DOCUMENT
 from fastdbe.usage.controls import WITHIN_SHARE, Covariate, stratify
 from fastdbe.usage.rates import SHIFT, rate_dispersion, shifted_words
@@ -18,7 +20,6 @@ from fastdbe.usage.statistic import MIN_BUCKETS
 if TYPE_CHECKING:
     from fastdbe.corpus import Corpus
 
-BUCKETS = 48
 # How alike two uses of a word in one cluster are taken to be, which bounds the cluster's say.
 WITHIN_DOCUMENT, WITHIN_AUTHOR = 0.3, 0.08
 # An author with no more documents, all in one span, says nothing by being absent from the others.
@@ -101,7 +102,7 @@ def make_design(
         order, keys, lengths = order[sorting], keys[sorting], lengths[sorting]
     is_first = np.diff(keys, prepend=-1) != 0
     keys = keys[is_first]
-    documents = np.empty(len(order), dtype=DOCUMENT)
+    documents = aligned(order.shape, DOCUMENT)
     documents["start"], documents["length"] = corpus.starts[order], lengths
     documents["number"], documents["period"] = order, periods[order]
     documents["cluster"] = np.cumsum(is_first, dtype=np.int32) - 1
@@ -118,7 +119,7 @@ def make_design(
     # An author keeps one bucket in every community. Dealing in turn fills each community's evenly.
     owners = keys % max(n_authors, 1)
     bucket_of = np.zeros(n_authors, dtype=np.uint8)
-    bucket_of[owners] = np.arange(len(owners)) % BUCKETS
+    bucket_of[owners] = np.arange(len(owners)) % MAX_BUCKETS
     buckets = bucket_of[owners]
     exposure = np.empty((0, len(span_starts)), dtype=np.float32)
     if authors is not None and len(span_starts) > 1:

@@ -1,12 +1,12 @@
 """The drift that all words share, and the scale of distances, from a sample of words."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from fastdbe.support.arrays import ratio
+from fastdbe.support.arrays import aligned, ratio
 from fastdbe.usage import _loops
-from fastdbe.usage._scores import sum_scores
 from fastdbe.usage.batches import MAX_USES, MIN_USES, Batch
 from fastdbe.usage.contrasts import Layout, lay_out
 from fastdbe.usage.design import Design
@@ -25,6 +25,7 @@ class Drift(NamedTuple):
 
     offsets: np.ndarray  # spans × WIDTH
     slopes: np.ndarray  # spans × WIDTH × WIDTH
+    course: np.ndarray  # at each cut, the step of the offsets along their main direction
     scale: float  # puts unrelated words 1 apart
     variance: float  # of a coordinate among one word's uses, before scaling
 
@@ -40,31 +41,9 @@ class Drift(NamedTuple):
         Words follow the language more or less, so that part is fitted: from none, since a word
         that stood still has not changed, to twice the usual.
         """
-        n, n_spans = len(layout.edges) - 1, len(self.offsets)
-        cells = layout.runs * n_spans + layout.spans
-
-        def by_span(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            masses = np.bincount(cells, weights, n * n_spans).astype(np.float32).reshape(n, n_spans)
-            return _loops.sum_groups(batch.contexts, weights, layout.runs, n)[0], masses
-
-        sums, masses = by_span(batch.weights)
-        total = masses.sum(axis=1, keepdims=True)
-        means, shares = sums / total, masses / total
-        path = ((means - shares @ self.offsets) @ self.slopes).swapaxes(0, 1) + self.offsets
-        level = shares[:, None] @ path
-        path -= level
-
-        # The test's own contrasts, combined along the drift's main course, measure the part.
-        course = np.linalg.svd(self.offsets - self.offsets.mean(axis=0), False)[0][:, 0]
-        contrasts = layout.contrasts @ np.diff(course)
-        sums, masses = by_span(batch.weights * contrasts)
-        observed = sums - masses.sum(axis=1, keepdims=True) * means
-        usual = (masses[:, None] @ path)[:, 0]
-        noise = self.variance * np.add.reduceat(batch.weights * contrasts**2, layout.edges[:-1])
-        precision = np.vecdot(usual, usual) + noise / PART_SPREAD**2
-        part = 1 + ratio(np.vecdot(observed - usual, usual), precision).clip(-1, 1)
-        shared = np.ascontiguousarray(level + part[:, None, None] * path)
-        _loops.subtract_rows(batch.contexts, shared.reshape(-1, _loops.WIDTH), cells, self.scale)
+        uses = batch.contexts, batch.weights, layout.spans, layout.contrasts, layout.edges
+        noise = self.variance / PART_SPREAD**2
+        _loops.remove_drift(*uses, self.offsets, self.slopes, self.course, self.scale, noise)
 
 
 class Moments(NamedTuple):
@@ -91,31 +70,28 @@ def sample_words(design: Design) -> tuple[np.ndarray, int]:
 
 def moments(design: Design, batch: Batch) -> Moments:
     layout, weights, n_spans = lay_out(design, batch), batch.weights, len(design.span_starts)
-    words = np.repeat(np.arange(len(batch.words)), np.diff(batch.offsets))
-    sums, masses = _loops.sum_groups(batch.contexts, weights, words, len(batch.words))
-    means = sums / masses[:, None]
-    squares = np.bincount(words, weights * np.vecdot(batch.contexts, batch.contexts)) / masses
-    overlap = np.bincount(words, weights**2)
-    variances = squares - np.vecdot(means, means)
+    runs = np.column_stack([batch.offsets[:-1], batch.offsets[1:]])
+    sum_spans = partial(_loops.sum_segments, batch.contexts, cells=layout.spans, n_cells=n_spans)
+    sums, by_span, squares = sum_spans(weights, runs)
+    masses = by_span.sum(axis=1)
+    means, shares = sums.sum(axis=1) / masses[:, None], by_span / masses[:, None]
+    overlap = np.add.reduceat(weights**2, runs[:, 0], dtype=np.float64)
+    variances = squares / masses - np.vecdot(means, means)
     noise = ratio(variances * overlap, masses**2 - overlap)
-    shares = np.bincount(words * n_spans + layout.spans, weights, len(means) * n_spans)
 
-    about = (
-        weights,
-        layout.contrasts,
-        layout.spans,
-        np.zeros(len(words), np.uint8),
-        layout.segments,
-        1,
-    )
-    # The scores are linear in the contexts, so those of the spans' indicators are the responses.
-    indicators = np.eye(n_spans, _loops.WIDTH, dtype=np.float32)[layout.spans]
-    scores, responses = (sum_scores(x, *about)[0] for x in (batch.contexts, indicators))
-    shares = shares.reshape(-1, n_spans) / masses[:, None]
-    owners = means[words[layout.segments[:, 0]]]
-    return Moments(
-        means, noise, variances, shares, scores[:, :, 0], owners, responses[:, :, 0, :n_spans]
-    )
+    segments = layout.segments
+    scores = np.empty((len(segments), n_spans - 1, _loops.WIDTH), np.float32)
+    responses = np.empty((len(segments), n_spans - 1, n_spans), np.float32)
+    sums, by_span, _ = sum_spans(weights, segments)
+    masses = by_span.sum(axis=1, keepdims=True)
+    centres, parts = sums.sum(axis=1) / masses, by_span / masses
+    for cut, contrasts in enumerate(layout.contrasts.T):
+        sums, by_span, _ = sum_spans(weights * contrasts, segments)
+        loadings = by_span.sum(axis=1, keepdims=True)
+        scores[:, cut] = sums.sum(axis=1) - loadings * centres
+        responses[:, cut] = by_span - loadings * parts
+    owners = means[np.searchsorted(batch.offsets, segments[:, 0], side="right") - 1]
+    return Moments(means, noise, variances, shares, scores, owners, responses)
 
 
 def fit_drift(parts: list[Moments], n_spans: int) -> Drift:
@@ -123,7 +99,7 @@ def fit_drift(parts: list[Moments], n_spans: int) -> Drift:
     offsets = np.zeros((n_spans, _loops.WIDTH), np.float32)
     slopes = np.zeros((n_spans, _loops.WIDTH, _loops.WIDTH), np.float32)
     if not parts:
-        return Drift(offsets, slopes, 1.0, 0.0)
+        return Drift(offsets, slopes, np.zeros(n_spans - 1, np.float32), 1.0, 0.0)
     joined = map(np.concatenate, zip(*parts, strict=True))
     means, noise, variances, shares, scores, owners, responses = joined
     information = np.sum(responses * np.triu(np.ones(responses.shape[1:]), 1), axis=-1)
@@ -137,8 +113,10 @@ def fit_drift(parts: list[Moments], n_spans: int) -> Drift:
     spread = np.sum((means - centre) ** 2, axis=1).mean()
     spread = max(spread - noise.mean(), noise.mean() / len(noise))
     scale = (2 * spread) ** -0.5 if spread > 1e-12 else 1.0
-    offsets, slopes = (centre + offsets).astype(np.float32), slopes.astype(np.float32)
-    return Drift(offsets, slopes, float(scale), float(variances.mean()) / _loops.WIDTH)
+    offsets, table = (centre + offsets).astype(np.float32), aligned(slopes.shape, np.float32)
+    table[:] = slopes
+    course = np.diff(np.linalg.svd(offsets - offsets.mean(axis=0), False)[0][:, 0])
+    return Drift(offsets, table, course, float(scale), float(variances.mean()) / _loops.WIDTH)
 
 
 def _regress(

@@ -51,8 +51,10 @@ def _count_capitals(corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
     inner, anywhere = (np.bincount(part, minlength=len(forms)) for part in (ids[~opens], ids))
 
     # Punctuation and an elided article (l'Europe) are no part of the word.
-    pattern = r"^[^\pL\pN@#]*(?:[dl]['’])?(?P<word>\pL[\pL\pM\pN'’-]*[\pL\pM\pN])"
-    bare = pc.replace_substring(pc.struct_field(pc.extract_regex(forms, pattern), 0), "’", "'")
+    bare = pc.replace_substring(forms, "’", "'")
+    for edge in (r"^[^\pL\pN@#]*([dl]')?", r"['-]*([^\pL\pM\pN'-].*)?$"):
+        bare = pc.replace_substring_regex(bare, edge, "")
+    bare = pc.if_else(pc.match_substring_regex(bare, r"^\pL."), bare, None)
     capital, known = _matches(bare, r"^\p{Lu}"), pa.array(corpus.words, bare.type)
     found = pc.coalesce(pc.index_in(bare, known), pc.index_in(pc.utf8_lower(bare), known))
     words, size = found.fill_null(len(known)).to_numpy(), len(known) + 1

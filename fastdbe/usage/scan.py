@@ -5,14 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from fastdbe.support.arrays import ratio
-from fastdbe.usage._scores import project, sum_scores
+from fastdbe.usage._scores import test_segments
 from fastdbe.usage.batches import Batch
 from fastdbe.usage.contrasts import lay_out, remove_strata
 from fastdbe.usage.design import Design
 from fastdbe.usage.drift import Drift
 from fastdbe.usage.posterior import SIZES, fit_prior, likelihood, posterior
-from fastdbe.usage.statistic import Steps, Sums, estimate, measure, weigh
+from fastdbe.usage.statistic import Tests, estimate, weigh
 from fastdbe.usage.timing import Projections, locate
 
 # With less chance than this and no sign of a change, a mean effect shows only how rare the word is.
@@ -55,18 +54,17 @@ def test_batch(design: Design, drift: Drift, batch: Batch) -> dict[str, np.ndarr
         return {}
     words = batch.words[np.searchsorted(batch.offsets, segments[:, 0], side="right") - 1]
     drift.remove(batch, layout)
-    uses, contrasts = (batch.contexts, batch.weights), layout.contrasts
-    sums = Sums(*sum_scores(*uses, contrasts, layout.spans, buckets, segments, design.n_buckets))
-    steps = weigh(sums)
-    size = estimate(sums, steps)
-
-    # Each bucket is projected on the shift that the other buckets show.
+    contexts = batch.contexts if layout.groups is None else batch.contexts.copy()
     remove_strata(design, batch, layout)
-    scores = sums.scores[np.arange(len(segments)), steps.cut]
-    others = np.subtract(scores.sum(axis=1, keepdims=True), scores, out=scores)
-    along = project(*uses, buckets, segments, np.ascontiguousarray(others), sums.means)
-    projections = Projections(along, batch.weights, buckets, segments)
-    timing = locate(projections, batch.periods, design, design.span_starts[steps.cut + 1])
+    firsts = np.empty(0, np.int64)
+    if design.communities is not None:
+        firsts = np.flatnonzero(np.diff(words, prepend=-1, append=-1))
+    uses = batch.weights, layout.contrasts, layout.spans, buckets
+    tests = Tests(*test_segments(contexts, batch.contexts, *uses, segments, firsts))
+    steps = weigh(tests)
+    size = estimate(tests, steps)
+    projections = Projections(tests.along, batch.weights, buckets, segments)
+    timing = locate(projections, batch.periods, design, design.span_starts[tests.cut + 1])
     columns = {
         "word": words,
         "community": np.zeros_like(words),
@@ -80,34 +78,9 @@ def test_batch(design: Design, drift: Drift, batch: Batch) -> dict[str, np.ndarr
         **likelihood(steps, size.specificity)._asdict(),
         **timing._asdict(),
     }
-    tested = ~np.isnan(steps.p_value)
-    if design.communities is not None and tested.any():
-        apart = _interaction(sums, steps.usable, words)
+    if design.communities is not None:
+        apart = weigh(tests, apart=True)
         columns["community"] = design.communities[batch.clusters[segments[:, 0]]]
-        columns["p_interaction"][tested] = apart.p_value
-        columns["ratios_apart"][tested] = likelihood(apart, size.specificity[tested]).ratios
-    return {name: values[tested] for name, values in columns.items()}
-
-
-def _interaction(sums: Sums, usable: np.ndarray, words: np.ndarray) -> Steps:
-    """How each tested community's step differs from the same word's in the other communities."""
-    is_first = np.diff(words, prepend=-1) != 0
-    word = np.cumsum(is_first) - 1
-    member = (word == np.arange(word[-1] + 1)[:, None]).astype(np.float32)
-    own = np.maximum(sums.information, 0)
-    information = np.tensordot(member, own, 1)
-    size = information.sum(axis=-1, keepdims=True)
-    scores = np.tensordot(member, sums.scores, 1)
-    common = ratio(scores.sum(axis=-2), size)[..., None, :]
-    residuals = scores - information[..., None] * common
-
-    rows = np.flatnonzero(usable.any(axis=1))
-    word, own = word[rows], own[rows]
-    information, size, residuals = information[word], size[word], residuals[word]
-    share = ratio(own.sum(axis=-1, keepdims=True), size)
-    apart = sums.scores[rows] - own[..., None] * common[word] - share[..., None] * residuals
-    centring = own - share * information, residuals, information
-    information = own * (1 - share) ** 2 + (information - own) * share**2
-    usable = usable[rows] & (share[..., 0] < 0.999)
-    witnesses = (information > 0).any(axis=1).sum(axis=-1)
-    return measure(apart, *centring, information, usable, witnesses)
+        columns["p_interaction"] = apart.p_value
+        columns["ratios_apart"] = likelihood(apart, size.specificity).ratios
+    return {name: values[~np.isnan(steps.p_value)] for name, values in columns.items()}

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastdbe.corpus.sampling import sample
-from fastdbe.support.arrays import unit
-from fastdbe.support.resources import together
+from fastdbe.support.arrays import aligned, unit
+from fastdbe.support.resources import in_threads, together
 from fastdbe.usage._loops import WIDTH
-from fastdbe.usage._windows import WINDOW, embed, sum_passages
+from fastdbe.usage._windows import embed, sum_passages, sum_windows
 from fastdbe.usage.design import make_design
 from fastdbe.usage.uses import UseIndex, Windows
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 # The sample that the space is fitted on, and how many of its uses measure the spread round a mean.
 TOKENS, WORDS, USES_EACH, MIN_USES, SPREAD_USES = 12_000_000, 5_000, 96, 16, 50_000
+PART_WORDS = 128  # that one thread takes at a time
 # A direction's variance is this power of how well it tells words apart.
 EMPHASIS = 0.6
 # Words count as differing by at most this many times the variance within them; real text has 2.
@@ -39,40 +40,40 @@ class Space:
     """
 
     def __init__(self, corpus: Corpus, context_vectors: np.ndarray, threads: int = 1):
-        counts = corpus.counts.sum(axis=0)
-        known = np.count_nonzero(context_vectors, axis=1) > 0
-        vectors = _centred(context_vectors, (counts**0.75 + 1) * known) * known[:, None]
-        corpus = sample(corpus, TOKENS)
-        topics, windows = together(
-            threads, partial(_topics, corpus, vectors), partial(_sample, corpus)
+        counts, part = corpus.counts.sum(axis=0), sample(corpus, TOKENS)
+        (vectors, topics), windows = together(
+            threads, partial(_topics, part, context_vectors, counts), partial(_sample, part)
         )
-        topics *= COMMON / (COMMON + counts / max(counts.sum(), 1))[:, None]
-        vectors, topics = (np.pad(table, [(0, 1), (0, 0)]) for table in (vectors, topics))
+        table = np.zeros((len(vectors) + 1, vectors.shape[1] + WIDTH), np.float32)
+        np.concatenate([vectors, topics], axis=1, out=table[:-1])
 
         edges = np.unique(windows.offsets)
-        sizes = np.diff(edges)
-        some = slice(None, None, len(windows.words) // SPREAD_USES + 1)
-        labels = np.repeat(np.arange(len(sizes)), sizes)[some]
-        rows = np.arange(len(labels) + 1)
-        means, features = together(
-            threads,
-            partial(_features, windows.words, windows.strengths, edges, vectors, topics),
-            partial(_features, windows.words[some], windows.strengths[some], rows, vectors, topics),
+        parts = (edges[at : at + PART_WORDS + 1] for at in range(0, len(edges) - 1, PART_WORDS))
+        found = in_threads(partial(_moments, windows, table), parts, threads)
+        means = np.vstack(
+            [np.empty((0, 3 * vectors.shape[1] + WIDTH), np.float32), *(m for m, *_ in found)]
         )
-        means /= sizes[:, None]
-        features -= means[labels]
-        features *= np.sqrt(sizes / np.maximum(sizes - 1, 1), dtype=np.float32)[labels, None]
-        directions, centre = _directions(means, sizes, features.T @ features / max(len(labels), 1))
+        within = sum((scatter for _, scatter, _ in found), np.zeros((means.shape[1],) * 2))
+        within /= max(sum(uses for *_, uses in found), 1)
+        directions, centre = _directions(means, np.diff(edges), within)
+
         by_part, by_topic = np.split(directions, [3 * vectors.shape[1]])
-        tables = vectors @ by_part.reshape(3, -1, WIDTH) + topics @ by_topic
-        step = float(max(tables.max(), -tables.min())) / 32_000 or 1.0
-        tables /= step
-        self.tables = np.rint(tables, out=tables).astype(np.int16)
-        self.centre = centre @ directions / step
+        maps = [np.vstack([own, by_topic]) for own in np.split(by_part, 3)]
+        tables = in_threads(partial(np.matmul, table), maps, threads)
+        step = max(float(max(own.max(), -own.min())) for own in tables) / 32_000 or 1.0
+        self.tables = aligned((3, len(table), WIDTH // 2), np.uint32)
+        in_threads(lambda k: narrow(tables[k] / step, self.tables[k]), range(3), threads)
+        self.centre = centre @ directions / step * 2**16
 
     def contexts(self, windows: Windows) -> np.ndarray:
         """One row for each use."""
         return embed(windows.words, windows.strengths, self.tables, self.centre)
+
+
+def narrow(table: np.ndarray, out: np.ndarray) -> None:
+    """Round to 16 bits, so that more rows stay in the cache, and pack coordinate k below k + 32."""
+    low, high = np.split(np.rint(table).astype(np.int32).view(np.uint32), 2, axis=-1)
+    np.bitwise_or(low & 0xFFFF, high << 16, out=out)
 
 
 def _centred(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -81,38 +82,43 @@ def _centred(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return unit(vectors - weights @ vectors).astype(np.float32, copy=False)
 
 
-def _features(
-    words: np.ndarray,
-    strengths: np.ndarray,
-    edges: np.ndarray,
-    vectors: np.ndarray,
-    topics: np.ndarray,
-) -> np.ndarray:
-    """The four sums side by side, of the windows between each two `edges`."""
-    from scipy.sparse import csr_array
-
-    slots = np.arange(2 * WINDOW)
-    parts = slots == WINDOW - 1, slots == WINDOW, abs(slots - WINDOW + 0.5) > 1, slots >= 0
-    sums = []
-    for part, table in zip(parts, (vectors, vectors, vectors, topics), strict=True):
-        cells = strengths[:, part].ravel(), words[:, part].ravel(), edges * part.sum()
-        sums.append(csr_array(cells, (len(edges) - 1, len(table))) @ table)
-    return np.hstack(sums)
+def _moments(
+    windows: Windows, table: np.ndarray, edges: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """Some words' mean features, the scatter of some uses round them, and the number of those."""
+    sizes, stride = np.diff(edges), len(windows.words) // SPREAD_USES + 1
+    means = sum_windows(windows.words, windows.strengths, edges, table)
+    means /= sizes[:, None]
+    some = np.arange(-(-edges[0] // stride) * stride, edges[-1], stride)
+    labels = np.searchsorted(edges, some, side="right") - 1
+    single = np.arange(len(some) + 1)
+    features = sum_windows(windows.words[some], windows.strengths[some], single, table)
+    features -= means[labels]
+    features *= np.sqrt(sizes / np.maximum(sizes - 1, 1), dtype=np.float32)[labels, None]
+    return means, features.T @ features, len(some)
 
 
-def _topics(corpus: Corpus, vectors: np.ndarray) -> np.ndarray:
-    """Each word's second-order vector: that of the passages in which it occurs.
+def _topics(
+    part: Corpus, context_vectors: np.ndarray, counts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each word's own direction, and a second-order one: that of its passages in `part`.
 
     Vectors from a narrow window know a word's grammar better than its subject.
     """
-    counts = corpus.counts.sum(axis=0)
-    kept = np.minimum(np.sqrt(SUBSAMPLE * counts.sum() / np.maximum(counts, 1)), 1)
-    weights = (kept * counts).astype(np.float32)
-    vectors = vectors - weights @ vectors / max(weights.sum(), 1)
-    axes = np.linalg.eigh(vectors.T * weights @ vectors)[1][:, ::-1][:, :WIDTH]
-    vectors = vectors @ np.pad(axes, [(0, 0), (0, WIDTH - axes.shape[1])])
-    sums = sum_passages(corpus.tokens, corpus.starts, corpus.ends, kept.astype(np.float32), vectors)
-    return unit(sums)
+    known = context_vectors.any(axis=1)
+    vectors = _centred(context_vectors, (counts**0.75 + 1) * known)
+    vectors[~known] = 0
+    uses = part.counts.sum(axis=0)
+    kept = np.minimum(np.sqrt(SUBSAMPLE * uses.sum() / np.maximum(uses, 1)), 1).astype(np.float32)
+    weights = kept * uses.astype(np.float32)
+    centred = vectors - weights @ vectors / max(weights.sum(), 1)
+    weighted = centred * np.sqrt(weights)[:, None]
+    axes = np.linalg.eigh(weighted.T @ weighted)[1][:, ::-1][:, :WIDTH]
+    axes = np.pad(axes, [(0, 0), (0, WIDTH - axes.shape[1])])
+    rows = np.matmul(centred, axes, out=aligned((len(vectors), WIDTH), np.float32))
+    topics = unit(sum_passages(part.tokens, part.starts, part.ends, kept, rows))
+    topics *= (COMMON / (COMMON + counts / max(counts.sum(), 1))).astype(np.float32)[:, None]
+    return vectors, topics
 
 
 def _sample(corpus: Corpus) -> Windows:

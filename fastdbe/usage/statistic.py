@@ -10,38 +10,26 @@ from typing import NamedTuple
 import numpy as np
 
 from fastdbe.support.arrays import ratio
-from fastdbe.usage._scores import agree
+from fastdbe.usage import _scores
 
 LEVEL = 0.05  # a finding has a q-value under this
-MIN_BUCKETS = 6  # with fewer, even full agreement has a chance above 0.05
-MIN_EACH_SIDE = 3
+MIN_BUCKETS, MIN_EACH_SIDE = _scores.MIN_BUCKETS, _scores.MIN_EACH_SIDE
 # The null is approximate, and chance moves many words at once: small p-values are this much larger.
 MARGIN = 1.5
 
 
-class Sums(NamedTuple):
-    """What the test needs of each segment: one word, or one word in one community."""
+class Tests(NamedTuple):
+    """The sums of `test_segments`, whose records _scores.pyx and _agreement.pxi describe.
 
-    scores: np.ndarray  # segments × cuts × buckets × width
-    loadings: np.ndarray  # segments × cuts × buckets: how much of the mean each score subtracts
-    information: np.ndarray  # the same shape: a step of δ adds information × δ to the score
-    residuals: np.ndarray  # segments × buckets × width: the centred contexts' sum
-    masses: np.ndarray  # segments × spans × buckets: the weights' sum
-    means: np.ndarray  # segments × width
-
-
-class Agreement(NamedTuple):
-    """Of the products g_a · g_b over pairs of different buckets, segments × cuts.
-
-    Each score has had its loading times an estimated mean taken off, whose error all buckets share.
-    Left in, that would let one odd bucket make the others agree. Its part in each product is
-    estimated from the residuals, and removed.
+    A segment is one word, or one word in one community. Of the two tests, the first is for a step
+    in the segment, and the second for one that the word's other communities lack.
     """
 
-    total: np.ndarray
-    squares: np.ndarray
-    own: np.ndarray  # the sum of g_a · g_a
-    moments: np.ndarray  # segments × 3, for `sign_flip_p`: of the weighted sum over cuts
+    steps: np.ndarray  # 2 × segments × cuts
+    verdicts: np.ndarray  # 2 × segments
+    cut: np.ndarray  # the one that explains most
+    spreads: np.ndarray
+    along: np.ndarray  # each use's place along its segment's shift, times its weight
 
 
 class Steps(NamedTuple):
@@ -51,7 +39,6 @@ class Steps(NamedTuple):
     squared: np.ndarray  # the squared length of the step, less its sampling noise
     noise: np.ndarray  # that noise: the expected squared length if nothing changed
     freedom: np.ndarray  # the degrees of freedom of the χ² with the noise's mean and variance
-    cut: np.ndarray  # the cut that explains most
     p_value: np.ndarray  # of all cuts together; NaN if none is usable
 
 
@@ -64,83 +51,34 @@ class Size(NamedTuple):
     specificity: np.ndarray
 
 
-def weigh(sums: Sums) -> Steps:
-    """Test each segment for a step at any cut."""
-    information = np.maximum(sums.information, 0)
-    masses = sums.masses.sum(axis=1)
-    before = np.cumsum(sums.masses > 0, axis=1)[:, :-1] > 0
-    after = np.cumsum(sums.masses[:, ::-1] > 0, axis=1)[:, -2::-1] > 0
-    informative = information > 1e-4 * masses[:, None]
-    usable = (
-        np.minimum((before & informative).sum(-1), (after & informative).sum(-1)) >= MIN_EACH_SIDE
-    )
-    usable &= informative.sum(axis=-1) >= MIN_BUCKETS
-
-    witnesses = (informative & usable[..., None]).any(axis=1).sum(axis=-1)
-    scores = sums.scores, sums.loadings, sums.residuals[:, None], masses[:, None]
-    return measure(*scores, information, usable, witnesses)
-
-
-def measure(
-    scores: np.ndarray,
-    loadings: np.ndarray,
-    residuals: np.ndarray,
-    masses: np.ndarray,
-    information: np.ndarray,
-    usable: np.ndarray,
-    witnesses: np.ndarray,
-) -> Steps:
-    """The steps that the `scores` show. `residuals` and `masses` may serve all cuts alike."""
-    amount, crossed = _amounts(information)
-    residuals, masses = (
-        np.broadcast_to(residuals, scores.shape),
-        np.broadcast_to(masses, loadings.shape),
-    )
-    pairs = Agreement(*agree(scores, loadings, residuals, masses, ratio(1, amount, usable)))
-    squared = ratio(pairs.total, crossed, usable)
+def weigh(tests: Tests, apart: bool = False) -> Steps:
+    """Each segment's test for a step at any cut: its own or, `apart`, against other communities."""
+    sums, verdicts = tests.steps[int(apart)], tests.verdicts[int(apart)]
+    usable = sums["amount"] > 0
+    moments = np.column_stack([verdicts[name] for name in ("total", "second", "third")])
+    witnesses = np.bitwise_count(verdicts["witnesses"]).astype(np.int64)
     return Steps(
         usable=usable,
-        squared=squared,
-        noise=ratio(pairs.own, crossed, usable),
-        freedom=ratio(pairs.own**2, pairs.squares, usable),
-        cut=np.where(usable, squared * amount, -np.inf).argmax(axis=1),
-        p_value=np.where(usable.any(axis=1), sign_flip_p(pairs.moments, witnesses), np.nan),
+        squared=ratio(sums["total"], sums["crossed"]),
+        noise=ratio(sums["own"], sums["crossed"]),
+        freedom=ratio(sums["own"] ** 2, sums["squares"]),
+        p_value=np.where(usable.any(axis=1), sign_flip_p(moments, witnesses), np.nan),
     )
 
 
-def _amounts(information: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The sum of the buckets' information, and of its products over pairs of different ones."""
-    information = information.astype(np.float64)
-    amount = information.sum(axis=-1)
-    return amount, amount**2 - np.vecdot(information, information)
-
-
-def estimate(sums: Sums, steps: Steps) -> Size:
+def estimate(tests: Tests, steps: Steps) -> Size:
     """The effect at the best cut. The interval holds at all usable cuts at once (Bonferroni)."""
     from scipy.special import stdtrit
 
-    at = np.arange(len(steps.cut)), steps.cut
-    information, scores, squared = (
-        np.maximum(sums.information[at], 0),
-        sums.scores[at],
-        steps.squared[at],
-    )
-    amount, crossed = _amounts(information)
-    step = ratio(scores.sum(axis=1), amount[:, None]).astype(np.float32)
-    scores -= information[..., None] * step[:, None]
-    one_cut, blank = scores[:, None], np.zeros_like(information[:, None])
-    pairs = Agreement(*agree(one_cut, blank, one_cut, blank, np.ones((len(scores), 1))))
+    at, spread = (np.arange(len(tests.cut)), tests.cut), tests.spreads
+    squared, best = steps.squared[at], tests.steps[0][at]
+    amount, crossed = best["amount"], best["crossed"]
     # The variance of the estimate, if the true squared length is d, is constant + slope × d.
-    constant = ratio(2 * pairs.squares[:, 0], crossed**2)
-    along = np.vecdot(scores, step[:, None])
-    slope = ratio(4 * np.vecdot(along, along), crossed * np.vecdot(step, step))
-
-    by_span = np.cumsum(sums.masses.sum(axis=-1), axis=1)
-    middle = sums.means + (by_span[at] / by_span[:, -1] - 0.5)[:, None] * step
-    raw = 2 * np.vecdot(middle, middle)
-    specificity = ratio(raw**2, raw + ratio(pairs.own[:, 0], crossed) / 2)
-    along = np.vecdot(scores, middle[:, None])
-    error = ratio(4 * np.vecdot(along, along), crossed * specificity**2)
+    constant = ratio(2 * spread["squares"], crossed**2)
+    slope = ratio(4 * spread["along_step"], crossed * spread["step"])
+    raw = 2 * spread["middle"]
+    specificity = ratio(raw**2, raw + ratio(spread["own"], crossed) / 2)
+    error = ratio(4 * spread["along_middle"], crossed * specificity**2)
     constant += error * np.maximum(squared, 0) ** 2  # the specificity's, by the delta method
 
     freedom = np.maximum(ratio(crossed, amount**2 - crossed), 1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastdbe.support.arrays import ratio
-from fastdbe.usage._loops import WIDTH, sum_groups
+from fastdbe.usage._loops import sum_segments
 from fastdbe.usage.batches import MIN_USES, Batch
 from fastdbe.usage.design import Design
 from fastdbe.usage.paths import Cells, Paths, fit_paths
@@ -114,20 +114,20 @@ def _cells(
     batch: Batch, edges: np.ndarray, design: Design, kept: np.ndarray | None = None
 ) -> Cells:
     """Sum the uses between each two `edges`, or only the `kept` runs of them, by period."""
-    kept = np.ones(len(edges) - 1, bool) if kept is None else kept
-    n, periods, contexts = int(kept.sum()), design.n_periods, batch.contexts
-    runs = np.repeat(np.where(kept, np.cumsum(kept) - 1, n), np.diff(edges))
-    totals = sum_groups(contexts, batch.weights, runs * periods + batch.periods, (n + 1) * periods)
-    sums, masses = totals[0].reshape(n + 1, periods, WIDTH), totals[1].reshape(n + 1, periods)
+    runs = np.column_stack([edges[:-1], edges[1:]])
+    runs = runs if kept is None else runs[kept]
+    uses = batch.contexts, batch.weights
+    sums, masses, squares = sum_segments(*uses, runs, batch.periods, design.n_periods)
     mass = masses.sum(axis=1)
-    means = ratio(sums.sum(axis=1), mass[:, None]).astype(np.float32)
-    squares = np.bincount(runs, batch.weights * np.vecdot(contexts, contexts), n + 1)
+    means = sums.sum(axis=1) / mass[:, None]
     noise = np.maximum(squares - mass * np.vecdot(means, means), 1e-9) / np.maximum(mass - 1, 1)
-    some = slice(None, None, 1 + len(runs) // 2000)
-    residuals = contexts[some] - means[runs[some]]
+    ends = np.cumsum(runs[:, 1] - runs[:, 0])
+    some = np.arange(0, ends[-1], 1 + ends[-1] // 2000)
+    owners = np.searchsorted(ends, some, side="right")
+    residuals = batch.contexts[some + (runs[:, 1] - ends)[owners]] - means[owners]
     covariance = (residuals.T @ residuals).astype(np.float64)
     freedom = max(np.trace(covariance) ** 2 / (np.square(covariance).sum() or 1), 1)
-    return Cells(sums[:n], masses[:n], noise[:n], freedom)
+    return Cells(sums, masses, noise, freedom)
 
 
 def _against_the_rest(own: Cells, whole: Cells, words: np.ndarray) -> Cells:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from fastdbe.support.errors import InputError
 from fastdbe.usage import _windows
 
 if TYPE_CHECKING:
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 COPY_LENGTH = 15
 # A neighbour found beside this share of a word's uses counts half, so that no set phrase decides.
 COLLOCATION = 0.2
+# The share of uses to sample is a fraction of this, rounded up, which keeps the exact number.
+WHOLE = 2**31
 
 
 class Windows(NamedTuple):
@@ -62,13 +65,19 @@ class UseIndex:
         self.corpus, self.design, self.first = corpus, design, first
         self.offsets = np.concatenate([[0], np.cumsum(wanted.sum(axis=0))]).astype(np.int64)
         self.uses = np.empty((self.offsets[-1], 2), dtype=np.int32)
-        sampler = np.stack([wanted, available, np.zeros_like(wanted)], axis=-1)
+        if available.max(initial=0) > WHOLE:
+            raise InputError(f"a word may have {WHOLE:,} uses in a period at most")
+        sampler = np.zeros((*wanted.T.shape, 2), np.uint32)
+        sampler[..., 0] = -(-wanted * WHOLE // available).T
+        sought = np.zeros(design.counts.shape[1] + 1, np.uint8)
+        sought[1:][first:last] = wanted.any(axis=0)
         _windows.index_uses(
             corpus.tokens,
             design.documents,
             design.span_of,
+            sought,
             first,
-            np.ascontiguousarray(sampler, dtype=np.int64),
+            sampler,
             self.offsets[:-1].copy(),
             self.uses,
         )

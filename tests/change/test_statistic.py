@@ -6,37 +6,100 @@ from scipy.stats import false_discovery_control
 
 from fastdbe.change.relative import relative_change
 from fastdbe.support._largest import largest
-from fastdbe.usage import _loops
-from fastdbe.usage._scores import agree, sum_scores
+from fastdbe.usage import _loops, _scores, statistic
 from fastdbe.usage.posterior import SIZES, likelihood, posterior
-from fastdbe.usage.statistic import Sums, estimate, q_values, sign_flip_p, weigh
+from fastdbe.usage.statistic import estimate, q_values, sign_flip_p, weigh
 from fastdbe.usage.uses import quotas
 
 
-def sums_of(contexts, clusters, spans, exposure=None):
-    """Sums for words × uses × WIDTH contexts that share one layout, each cluster a bucket."""
+def scan(contexts, clusters, spans, exposure=None, firsts=()):
+    """Test words × uses × WIDTH contexts that share one layout, each cluster a bucket."""
     words, uses, width = contexts.shape
-    n = clusters.max() + 1
     exposure = np.empty((0, spans.max() + 1)) if exposure is None else exposure
     edges = uses * np.arange(words + 1)
     segments, weights = np.column_stack([edges[:-1], edges[1:]]), np.ones(words * uses, np.float32)
     clusters, spans = (np.tile(values, words).astype(np.int32) for values in (clusters, spans))
     contrasts = _loops.contrast_steps(weights, clusters, spans, segments, exposure.astype("f4"))
     contexts, buckets = contexts.reshape(-1, width).astype(np.float32), clusters.astype(np.uint8)
-    return Sums(*sum_scores(contexts, weights, contrasts, spans, buckets, segments, n))
+    about = weights, contrasts, spans, buckets, segments, np.array(firsts, np.int64)
+    return statistic.Tests(*_scores.test_segments(contexts, contexts, *about))
 
 
-def test_scores_match_their_definition():
-    rng = np.random.default_rng(0)
-    clusters, spans = np.sort(rng.integers(7, size=60)), rng.integers(3, size=60)
-    contexts = rng.normal(size=(1, 60, _loops.WIDTH))
-    sums = sums_of(contexts, clusters, spans)
-    member = clusters == np.arange(7)[:, None]
+def corrected_pairs(scores, loadings, residuals, masses):
+    """The products of different buckets' scores, less the part of the mean's error."""
+    total = masses.sum()
+    shares = np.minimum(masses / total, 0.45)
+    inflations, spread = 1 / (1 - 2 * shares), np.vecdot(residuals, residuals)
+    variance = spread @ inflations / (1 + shares**2 @ inflations)
+    excess = spread * inflations - (shares * inflations + 1) * shares * variance
+    covariance = (np.vecdot(scores, residuals) + loadings * excess / total) / (1 - shares)
+    errors = np.outer((covariance - loadings * variance / (2 * total)) / total, loadings)
+    return (scores @ scores.T + errors + errors.T) * (1 - np.eye(len(scores)))
+
+
+@pytest.mark.parametrize("buckets", [6, 7, 8, 9, 17, 48])
+def test_the_sums_match_their_definition(buckets):
+    rng = np.random.default_rng(buckets)
+    clusters = np.sort(np.r_[np.arange(6 * buckets) % buckets, rng.integers(buckets, size=40)])
+    spans = (np.arange(len(clusters)) + (rng.random(len(clusters)) < 0.1)) % 3
+    contexts = rng.normal(size=(len(clusters), _loops.WIDTH)) + 0.2 * (spans[:, None] == 2)
+    tests = scan(contexts[None], clusters, spans)
+    member, centred = clusters == np.arange(buckets)[:, None], contexts - contexts.mean(axis=0)
+    matrix = 0
     for cut in (0, 1):
         step = (spans > cut) - np.mean(spans > cut)
-        expected = member * step @ (contexts[0] - contexts[0].mean(axis=0))
-        np.testing.assert_allclose(sums.scores[0, cut], expected, atol=1e-5)
-        np.testing.assert_allclose(sums.information[0, cut], member @ step**2, atol=1e-5)
+        scores, information = member * step @ centred, member @ step**2
+        pairs = corrected_pairs(scores, member @ step, member @ centred, member.sum(axis=1))
+        amount = information.sum()
+        crossed = amount**2 - information @ information
+        expected = pairs.sum(), np.sum(pairs**2), np.sum(scores**2), amount, crossed
+        np.testing.assert_allclose(tests.steps[0, 0, cut].tolist(), expected, rtol=1e-3)
+        matrix += pairs / amount
+    matrix /= abs(matrix).max()
+    expected = [np.sum(matrix * other) for other in (1, matrix, matrix @ matrix)]
+    np.testing.assert_allclose(tests.verdicts[0, 0].tolist()[:3], expected, rtol=1e-3, atol=1e-3)
+    assert (tests.cut[0], tests.verdicts["witnesses"][0, 0]) == (1, 2**buckets - 1)
+    others = scores.sum(axis=0) - scores
+    np.testing.assert_allclose(tests.along, np.vecdot(centred, others[clusters]), atol=1e-2)
+
+
+def test_a_cut_needs_witnesses_on_both_sides():
+    contexts = np.random.default_rng(0).normal(size=(1, 12, _loops.WIDTH))
+    steps = weigh(scan(contexts, np.arange(12), np.repeat([0, 1, 2], [2, 5, 5])))
+    assert steps.usable.tolist() == [[False, True]]
+    assert np.isnan(weigh(scan(contexts, np.arange(12) // 3, np.arange(12) % 2)).p_value).all()
+
+
+def test_a_step_that_all_communities_take_sets_none_apart():
+    clusters, spans = np.repeat(np.arange(30), 4), np.arange(120) % 2
+    contexts = np.random.default_rng(6).normal(size=(601, 120, _loops.WIDTH)) / 4
+    contexts[:, :, 0] += spans
+    contexts[:300:3, :, 1] += 2 * spans
+    tests = scan(contexts, clusters, spans, firsts=[*range(0, 601, 3), 601])
+    apart = weigh(tests, apart=True)
+    assert weigh(tests).p_value.max() < 0.01
+    assert apart.squared[:300:3].mean() == pytest.approx(4, rel=0.05)
+    assert 0.005 < np.mean(apart.p_value[300:600] < 0.05) < 0.06
+    assert np.isnan(apart.p_value[600])
+
+
+@pytest.mark.parametrize("n_clusters", [3, 8, 21])
+def test_contrasts_in_a_panel_match_their_definition(n_clusters):
+    rng = np.random.default_rng(n_clusters)
+    clusters = np.repeat(np.arange(n_clusters, dtype=np.int32), rng.integers(1, 9, n_clusters))
+    spans, exposure = rng.integers(4, size=len(clusters), dtype=np.int32), rng.random((21, 4))
+    weights, segments = np.ones(len(spans), np.float32), np.array([[0, len(spans)]])
+    found = _loops.contrast_steps(weights, clusters, spans, segments, exposure.astype("f4"))
+    uses, exposure, rates = np.bincount(clusters), exposure[:n_clusters], np.ones(4)
+    for _ in range(200):
+        rates = np.bincount(spans, minlength=4) / (uses / (exposure @ rates) @ exposure)
+    for cut in range(3):
+        late = exposure[:, cut + 1 :] @ rates[cut + 1 :] / (exposure @ rates)
+        after = np.bincount(clusters, spans > cut)
+        one_sided = ((after == uses) - late**uses) * (1 - late)
+        one_sided -= ((after == 0) - (1 - late) ** uses) * late
+        expected = (spans > cut) + (one_sided - after / uses)[clusters]
+        np.testing.assert_allclose(found[:, cut], expected, atol=5e-3)
 
 
 @pytest.mark.parametrize("shift", [0.0, 2.0])
@@ -48,7 +111,7 @@ def test_the_effect_is_the_squared_step_without_its_noise(shift, panel):
     contexts = rng.normal(size=(500, 120, _loops.WIDTH)) / 4
     contexts += rng.normal(size=(500, 30, _loops.WIDTH))[:, clusters] / 4
     contexts[:, :, 0] += shift * spans
-    evidence = weigh(sums_of(contexts, clusters, spans, np.full((30, 2), 0.5) if panel else None))
+    evidence = weigh(scan(contexts, clusters, spans, np.full((30, 2), 0.5) if panel else None))
     assert evidence.squared.mean() == pytest.approx(shift**2, abs=0.03, rel=0.05)
     rate = np.mean(evidence.p_value < 0.05)
     assert rate == 1 if shift else 0.005 < rate < 0.06
@@ -60,7 +123,7 @@ def test_one_odd_cluster_does_not_make_the_others_agree():
     spans = np.r_[np.arange(40) % 2, np.ones(12, int)]
     contexts = rng.normal(size=(400, 52, _loops.WIDTH)) / 8
     contexts[:, 40:, 0] += 3
-    evidence = weigh(sums_of(contexts, clusters, spans))
+    evidence = weigh(scan(contexts, clusters, spans))
     assert abs(evidence.squared.mean()) < 0.01
     assert evidence.p_value.min() > 1e-4
 
@@ -78,24 +141,6 @@ def test_the_tail_is_safe_against_every_flip_of_signs(width):
     assert np.mean(p < 0.05) > 0.01
 
 
-@pytest.mark.parametrize("buckets", [1, 7, 8, 9, 48])
-def test_agreement_matches_the_matrices_of_products(buckets):
-    rng = np.random.default_rng(buckets)
-    scores = rng.normal(size=(5, 3, buckets, _loops.WIDTH)).astype(np.float32)
-    scores *= rng.random((5, 1, buckets, 1)) < 0.8
-    blank, weights = np.zeros(scores.shape[:3], np.float32), rng.random((5, 3)) * [1, 0, 1]
-    total, squares, own, moments = agree(scores, blank, scores, blank, weights)
-    pairs = scores @ scores.mT * (weights > 0)[..., None, None]
-    np.testing.assert_allclose(own, np.einsum("ncbb->nc", pairs), rtol=1e-4)
-    pairs *= 1 - np.eye(buckets)
-    np.testing.assert_allclose(total, pairs.sum(axis=(2, 3)), atol=1e-2)
-    np.testing.assert_allclose(squares, np.square(pairs).sum(axis=(2, 3)), rtol=1e-4)
-    matrix = np.einsum("nc,ncab->nab", weights, pairs)
-    matrix /= abs(matrix).max(axis=(1, 2), keepdims=True) + 1e-30
-    expected = [(matrix * other).sum(axis=(1, 2)) for other in (1, matrix, matrix @ matrix)]
-    np.testing.assert_allclose(moments.T, expected, atol=1e-3)
-
-
 def test_q_values_match_scipy_and_skip_missing():
     p = np.random.default_rng(3).random(50) ** 3
     q = q_values(np.insert(p, 7, np.nan))
@@ -110,9 +155,9 @@ def steps_of(lengths, n_spans, seed):
     contexts = rng.normal(size=(len(lengths), 120, _loops.WIDTH)) * np.geomspace(0.4, 0.1, 64)
     contexts[:, :, 0] += 1
     contexts[:, :, 1] += lengths[:, None] * ((spans >= n_spans // 2) - 0.5)
-    sums = sums_of(contexts, np.arange(120) // 3, spans)
-    steps = weigh(sums)
-    return steps, estimate(sums, steps)
+    tests = scan(contexts, np.arange(120) // 3, spans)
+    steps = weigh(tests)
+    return steps, estimate(tests, steps)
 
 
 @pytest.mark.parametrize("n_spans", [2, 6])
