@@ -49,7 +49,7 @@ def either_side(usage: Usage, design: Design, cuts: np.ndarray, found: pd.DataFr
     ids = np.arange(len(cuts))
     if usage is not whole:
         overall, ids = whole.means, whole.corpus.find_words(usage.words)
-    leads = np.zeros(len(cuts), dtype=bool)
+    overall, leads = unit(overall), np.zeros(len(cuts), dtype=bool)
     leads[found.nlargest(LEADING, "score")["word"]] = True
     counts, so_far = usage.period_counts(design), np.cumsum(whole.period_counts(design), axis=0)
     cases = list(product(np.unique(cuts), range(2)))
@@ -63,7 +63,7 @@ def either_side(usage: Usage, design: Design, cuts: np.ndarray, found: pd.DataFr
         for words, among in ((own[leads[own]], pool), (own[~leads[own]], pool[:FEWER_CANDIDATES])):
             if len(words):
                 queries = sides[words, side], ids[words]
-                nearby[side, words] = most_like(*queries, overall, among, threads=threads)
+                nearby[side, words] = most_like(*queries, among, overall[among], threads=threads)
 
     in_threads(search, cases, usage.threads)
     neighbors, collocates = (
@@ -78,19 +78,20 @@ def either_side(usage: Usage, design: Design, cuts: np.ndarray, found: pd.DataFr
 def frequent(counts: np.ndarray, n: int) -> np.ndarray:
     """The `n` most frequent of the words that have more than stray uses."""
     (words,) = np.nonzero(established(counts))
-    return words[np.argsort(-counts[words], kind="stable")[:n]]
+    return np.sort(words - counts[words].astype(np.int64) * len(counts))[:n] % len(counts)
 
 
 def most_like(
-    queries: np.ndarray, words: np.ndarray, vectors: np.ndarray, pool: np.ndarray, **search: Any
+    queries: np.ndarray, words: np.ndarray, pool: np.ndarray, directions: np.ndarray, **search: Any
 ) -> np.ndarray:
-    """For the `queries` of `words`, the other words of `pool` whose `vectors` are nearest.
+    """For the `queries` of `words`, the other words of `pool` that are nearest.
 
-    A word that is -1 lies outside the vocabulary.
+    `directions` has a row of length 1 for each word of the pool. A word that is -1 lies outside
+    the vocabulary.
     """
-    place = np.full(len(vectors) + 1, -1)
+    place = np.full(max(pool.max(initial=0), words.max(initial=0)) + 2, -1, np.int32)
     place[pool] = np.arange(len(pool))
-    found = nearest(queries, unit(vectors[pool]), NEIGHBORS, itself=place[words], **search)
+    found = nearest(queries, directions, NEIGHBORS, itself=place[words], **search)
     return np.append(pool, -1)[found]
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from fastdbe.change.neighbors import CANDIDATES, frequent, most_like, spelled
 from fastdbe.change.selection import Lines, Where, chosen_documents
 from fastdbe.corpus.index import established
-from fastdbe.support.arrays import ratio
+from fastdbe.support.arrays import ratio, unit
 from fastdbe.support.errors import InputError
 from fastdbe.usage.batches import MAX_USES, MIN_USES
 from fastdbe.usage.concordance import find_term, spread_uses
@@ -172,7 +172,8 @@ def period_neighbors(model: Analysis, word: str, *, where: Where = None) -> pd.D
         barred = ~np.array([established(counts)[pool] for counts in corpus.counts])
         barred[np.bincount(corpus.period_ids[uses[:, 0]], minlength=len(sums)) == 0] = True
         barred[:, np.isin(pool, term.parts)] = True
-        found = most_like(sums, np.full(len(sums), -1), usage.means, pool, barred=barred)
+        directions = unit(usage.means[pool])
+        found = most_like(sums, np.full(len(sums), -1), pool, directions, barred=barred)
     neighbors = list(map(list, spelled(found, model.words)))
     return pd.DataFrame({"period": model.periods, "neighbors": neighbors})
 

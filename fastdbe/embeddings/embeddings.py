@@ -127,18 +127,21 @@ class Embeddings(Queries):
         assert self.membership is not None
         return self.membership.counts(index, len(self.periods), len(self.words))
 
-    def rows(self, period: Any, community: Any = None) -> np.ndarray:
-        """The kernel's rows for a period, with a community's offsets added."""
+    def rows(
+        self, period: Any, community: Any = None, chosen: np.ndarray | slice = slice(None)
+    ) -> np.ndarray:
+        """The kernel's rows of the `chosen` words for a period, with a community's offsets."""
         layer, dim = self.period_index(period) * self.settings.dynamic, self.settings.dim
+        if community is None:
+            return self.parameters.target.at(layer, dim, chosen)
         rows = self.parameters.target.at(layer, dim)
-        if community is not None:
-            index, offsets = self.community_index(community), self.parameters.offsets
-            assert self.membership is not None
-            slots = np.flatnonzero(self.membership.pairs[:, 0] == index)
-            words = self.membership.pairs[slots, 1]
-            rows[words, :dim] *= offsets.scale[offsets.cells["row"][layer, slots], None]
-            rows[words] += offsets.at(layer, dim, slots)
-        return rows
+        index, offsets = self.community_index(community), self.parameters.offsets
+        assert self.membership is not None
+        slots = np.flatnonzero(self.membership.pairs[:, 0] == index)
+        words = self.membership.pairs[slots, 1]
+        rows[words, :dim] *= offsets.scale[offsets.cells["row"][layer, slots], None]
+        rows[words] += offsets.at(layer, dim, slots)
+        return rows[chosen]
 
     def vectors(self, period: Any, community: Any = None) -> np.ndarray:
         """ρ in one period, as float32 words × dim.

@@ -19,7 +19,9 @@ from fastdbe.report import groups, numbers
 from fastdbe.report.charts import Chart, bar_chart, line_chart
 from fastdbe.report.quotes import quotations
 from fastdbe.report.screen import Screen
+from fastdbe.support.arrays import unit
 from fastdbe.support.errors import InputError
+from fastdbe.support.resources import in_threads
 from fastdbe.usage.concordance import Term, find_terms
 from fastdbe.usage.statistic import LEVEL
 
@@ -30,6 +32,7 @@ logger = logging.getLogger(__name__)
 
 PERIODS = 8  # the most in which one word shows its neighbours
 AT_ONCE = 32  # words whose uses are found in one pass
+MOST_THREADS = 3  # more would only wait for the GIL
 TABS = {"word": "Words", "name": "Names", "number": "Numbers"}
 _COLUMNS = ["score", "p_value", "q_value", "changepoint", "changepoint_low", "changepoint_high"]
 
@@ -137,14 +140,17 @@ def _word(model: Analysis, row: dict[str, Any]) -> Word:
 
 
 def _add_evidence(model: Analysis, words: Sequence[Word], examples: int) -> None:
-    with model.analysing("a report") as usage:
-        usage.concordance.find(find_terms(model, [word.row["word"] for word in words]))
-    for word in words:
+    def add(word: Word) -> None:
         name, word.trajectory = word.row["word"], _trajectory(model, word.row)
         if examples:
             uses = quotations(change.examples(model, name, 2 * examples), name)
             for side in ("before", "after"):
                 word.examples[side] = [use for use in uses if use["side"] == side][:examples]
+
+    with model.analysing("a report") as usage:
+        usage.concordance.find(find_terms(model, [word.row["word"] for word in words]))
+        usage.drift(usage.design)
+        in_threads(add, words, min(usage.threads, MOST_THREADS))
 
 
 def _trajectory(model: Analysis, row: dict[str, Any]) -> Chart | None:
@@ -177,9 +183,10 @@ def _add_neighbors(model: Analysis, screen: Screen, words: Sequence[Word]) -> No
         counts = model.community_counts(community)
         for t, asked in periods.items():
             ids, rows = zip(*asked, strict=True)
-            vectors = model.vectors(model.periods[t], community)
             pool = np.flatnonzero(established(counts[t]) & screen.mask)
             if len(pool):
-                found = most_like(vectors[[*ids]], np.array(ids), vectors, pool)
+                vectors = model.rows(model.periods[t], community, np.append(ids, pool))
+                queries, candidates = np.split(vectors[:, : model.settings.dim], [len(ids)])
+                found = most_like(queries, np.array(ids), pool, unit(candidates))
                 for row, near in zip(rows, spelled(found, model.words), strict=True):
                     row["near"] = list(near)

@@ -26,7 +26,7 @@ def ratio(
     above: np.ndarray | float, below: np.ndarray, where: np.ndarray | bool = True
 ) -> np.ndarray:
     """Divide, with 0 where the divisor is not positive or `where` is false."""
-    valid = (below > 0) & where
+    valid = below > 0 if where is True else (below > 0) & where
     return np.where(valid, above / np.where(valid, below, 1), 0)
 
 

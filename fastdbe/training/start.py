@@ -99,7 +99,7 @@ def frequency_shifts(counts: np.ndarray, exposure: np.ndarray) -> np.ndarray:
     Rates vary by a gamma distribution whose spread is estimated for each word, so a word that comes
     and goes keeps its swings, and chance does not move a steady one. Both are periods × words.
     """
-    totals = np.maximum(counts.sum(axis=0), 1)
+    totals, counts = np.maximum(counts.sum(axis=0), 1), counts.astype(np.float32)
     expected = ratio(exposure, exposure.sum(axis=0)).astype(np.float32) * totals.astype(np.float32)
     excess = ratio((counts - expected) ** 2, expected).sum(axis=0) - (expected > 0).sum(axis=0) + 1
     pseudo = np.float32((totals + PSEUDO_USES) / (np.maximum(excess, 0) + PSEUDO_EXCESS))

@@ -5,6 +5,7 @@ extent in tokens.
 """
 
 import re
+import threading
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -22,6 +23,7 @@ from fastdbe.usage.uses import quotas
 
 LONGEST_PHRASE = 12  # words
 KEPT_USES = 4_000_000  # of recent words, at 8 bytes each
+_FINDING = threading.Lock()
 
 
 class Term(NamedTuple):
@@ -91,7 +93,8 @@ class Concordance:
 
     def find(self, terms: Sequence[Term]) -> list[np.ndarray]:
         """The table of each term's uses. A phrase that never occurs is an error."""
-        places = self._places_of({run[0] for term in terms for run in term.spellings})
+        with _FINDING:
+            places = self._places_of({run[0] for term in terms for run in term.spellings})
         tables = []
         for term in terms:
             uses = np.concatenate([self._follow(places[run[0]], run) for run in term.spellings])

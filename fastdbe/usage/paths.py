@@ -67,11 +67,25 @@ def ramps_over(stretches: tuple[np.ndarray, ...], periods: int, shortest: float 
     return np.asarray(ramps[(last - first)[:, 0] >= shortest])
 
 
+class Ramps(NamedTuple):
+    """Each ramp's profile mixes a few pieces, the ramps between neighbouring knots."""
+
+    profiles: np.ndarray  # ramps × periods
+    pieces: np.ndarray  # pieces × periods
+    mixtures: np.ndarray  # ramps × pieces
+
+    @classmethod
+    def over(cls, stretches: tuple[np.ndarray, ...], periods: int) -> "Ramps":
+        knots, profiles = np.union1d(*stretches), ramps_over(stretches, periods)
+        pieces = ramps_over((knots[:-1, None], knots[1:, None]), periods, 1)
+        return cls(profiles, pieces.astype(np.float32), np.diff(profiles[:, knots]).astype("f4"))
+
+
 def fit_paths(cells: Cells, stretches: tuple[np.ndarray, ...], moving: np.ndarray) -> Paths:
     """The path of each word; one that is not `moving` has none. Ramps run over `stretches`."""
     sums, masses = cells.sums, cells.masses.astype(np.float64)
     n, periods = masses.shape
-    ramps = ramps_over(stretches, periods)
+    ramps = Ramps.over(stretches, periods)
     profiles = np.zeros((n, periods, MOST_MOVES + 1))
     profiles[..., 0] = 1
     active = np.flatnonzero(moving)
@@ -98,12 +112,12 @@ def _least_squares(
 
 
 def _next_move(
-    residuals: np.ndarray, masses: np.ndarray, noise: np.ndarray, freedom: float, ramps: np.ndarray
+    residuals: np.ndarray, masses: np.ndarray, noise: np.ndarray, freedom: float, every: Ramps
 ) -> tuple[np.ndarray, np.ndarray]:
     """The mean profile of one more move, and the log of the Bayes factor for it."""
-    jumps = masses.shape[1] - 1
+    jumps, ramps = masses.shape[1] - 1, every.profiles
     after = np.cumsum(masses[:, :0:-1], axis=1)[:, ::-1]
-    along = ramps.astype(np.float32) @ residuals
+    along = every.mixtures @ (every.pieces @ residuals)
     pull = np.hstack([tail_squares(residuals)[:, 1:], np.vecdot(along, along)])
     mean, square = np.hstack([after, masses @ ramps.T]), np.hstack([after, masses @ ramps.T**2])
     information = square - ratio(mean**2, masses.sum(axis=1, keepdims=True))

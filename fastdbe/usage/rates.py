@@ -78,17 +78,23 @@ def rate_steps(counts: np.ndarray, tokens: np.ndarray) -> np.ndarray:
     """
     from scipy.special import xlogy
 
-    total, words = counts.sum(axis=0), np.arange(counts.shape[1])
-    early, rose, factors = np.zeros_like(total), np.zeros_like(total), np.full(len(total), -1.0)
+    total, every = counts.sum(axis=0), np.arange(counts.shape[1])
+    so_far, rose, factors = np.zeros_like(total), np.zeros_like(total), np.full(len(total), -1.0)
     fits, cuts = np.full((2, len(total)), -np.inf), np.zeros((2, len(total)), np.int64)
-    for last, cut in pairwise(np.flatnonzero(tokens)):
-        early += counts[last]
-        late, sizes = total - early, (tokens[:cut].sum(), tokens[cut:].sum())
+    filled = np.flatnonzero(tokens)
+    for last, cut in pairwise(filled):
+        so_far += counts[last]
+        # Within a stretch without uses, the best cut lies at one of its ends.
+        inner = filled[0] < last and cut < filled[-1]
+        words = np.flatnonzero(counts[last] + counts[cut] > 0) if inner else every
+        early, sizes = so_far[words], (tokens[:cut].sum(), tokens[cut:].sum())
+        late = total[words] - early
         rates = early / sizes[0], late / sizes[1]
         rising, factor = (rates[1] > rates[0]).astype(np.int64), sure_factor(early, late, sizes)
-        rose, factors = np.where(factor > factors, rising, rose), np.maximum(factor, factors)
+        surer = factor > factors[words]
+        rose[words[surer]], factors[words[surer]] = rising[surer], factor[surer]
         fit = xlogy(early, rates[0]) + xlogy(late, rates[1])
         better = fit > fits[rising, words]
         at = rising[better], words[better]
         fits[at], cuts[at] = fit[better], cut
-    return np.asarray(cuts[rose, words])
+    return np.asarray(cuts[rose, every])
