@@ -18,6 +18,7 @@ from fastdbe.evaluate.jobs import Scores, run_jobs
 from fastdbe.evaluate.recipes import OPTIONS, Recipe
 from fastdbe.support.errors import InputError, check_choice
 from fastdbe.support.storage import StrPath
+from fastdbe.training.warmups import WarmUps
 
 # The paper tries λ of 1 and 10, and four rates for Adam. SGD's stable rates span much less than
 # Adam's three decades, and short periods want a tighter walk than the paper's.
@@ -73,7 +74,8 @@ def tune(
     trials = [Recipe(fixed | point) for point in points]
     for recipe in trials:
         recipe.check(train)
-    jobs = [partial(_attempt, recipe, train, test, seed) for recipe in trials for seed in repeats]
+    attempt = partial(_attempt, warmups=WarmUps(len(repeats)))
+    jobs = [partial(attempt, recipe, train, test, seed) for recipe in trials for seed in repeats]
     scores = run_jobs(
         jobs, n_jobs=n_jobs, threads=threads, checkpoint=checkpoint, progress=progress
     )
@@ -111,10 +113,8 @@ def _points(
     return [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
 
 
-def _attempt(
-    recipe: Recipe, train: Corpus, test: Corpus, seed: int, *, threads: int | None
-) -> Scores:
+def _attempt(recipe: Recipe, train: Corpus, test: Corpus, seed: int, **running: Any) -> Scores:
     try:
-        return fit_and_score(recipe, train, test, seed, None, threads=threads)
+        return fit_and_score(recipe, train, test, seed, None, **running)
     except InputError as error:
         return {"error": str(error)}

@@ -16,6 +16,7 @@ from fastdbe.evaluate.jobs import Scores, run_jobs
 from fastdbe.evaluate.recipes import Recipe, own_vocabulary, recipes
 from fastdbe.features import as_features
 from fastdbe.support.errors import InputError, check_integer
+from fastdbe.training.warmups import WarmUps
 
 Measure = Callable[[Any], Mapping[str, Any]]
 Seeds = int | Iterable[int]
@@ -189,11 +190,12 @@ def _run(
     running: dict[str, Any],
 ) -> pd.DataFrame:
     labels, jobs, repeats = [], [], seed_list(seeds)
+    warmups = WarmUps(2 * len(repeats))  # a shuffled control has its own
     for label, recipe, train, test in fits:
         recipe.check(train)
         for seed in repeats:
             labels.append({**label, "seed": seed})
-            jobs.append(partial(fit_and_score, recipe, train, test, seed, measure))
+            jobs.append(partial(fit_and_score, recipe, train, test, seed, measure, warmups=warmups))
     scores = run_jobs(jobs, **running)
     return pd.DataFrame(label | score for label, score in zip(labels, scores, strict=True))
 
@@ -206,9 +208,10 @@ def fit_and_score(
     measure: Measure | None,
     *,
     threads: int | None,
+    warmups: WarmUps | None = None,
 ) -> Scores:
     # The vocabulary is counted here, since recoded tokens would have to travel to the worker.
-    model = recipe.fit(own_vocabulary(train), seed=seed, threads=threads)
+    model = recipe.fit(own_vocabulary(train), seed=seed, threads=threads, warmups=warmups)
     scores: Scores = {}
     if hasattr(model, "likelihood"):
         scores |= model.likelihood(recipe.prepare(test, seed))

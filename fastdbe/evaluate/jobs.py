@@ -105,7 +105,8 @@ def _identity(value: Any, known: dict[int, Any]) -> Any:
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, partial):
-        return [_identity(part, known) for part in (value.func, value.args, value.keywords)]
+        options = {name: part for name, part in value.keywords.items() if name != "warmups"}
+        return [_identity(part, known) for part in (value.func, value.args, options)]
     if isinstance(value, Mapping):
         return {str(key): _identity(part, known) for key, part in value.items()}
     if isinstance(value, list | tuple):

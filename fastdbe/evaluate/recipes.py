@@ -12,8 +12,9 @@ from fastdbe import baselines
 from fastdbe.corpus import Corpus
 from fastdbe.embeddings.settings import Settings
 from fastdbe.features import as_features
-from fastdbe.model.train import train
+from fastdbe.model.train import fit_model
 from fastdbe.support.errors import InputError, check_choice
+from fastdbe.training.warmups import WarmUps
 
 # These are for each fit to set, and no part of a recipe.
 _RUNNING = ("seed", "threads", "progress", "checkpoint")
@@ -96,12 +97,22 @@ class Recipe:
         donors[places] = np.lexsort((keys, corpus.period_ids))
         return corpus.replace(starts=corpus.starts[donors], ends=corpus.ends[donors])
 
-    def fit(self, corpus: Corpus, *, seed: int = 0, threads: int | None = None) -> Any:
+    def fit(
+        self,
+        corpus: Corpus,
+        *,
+        seed: int = 0,
+        threads: int | None = None,
+        warmups: WarmUps | None = None,
+    ) -> Any:
         """Train on `corpus`, silently."""
         options = {**self.options, "seed": seed, "threads": threads}
         if self.method != "dbe":
             return getattr(baselines, self.method)(corpus, **options)
-        return train(self.prepare(corpus, seed), **options, progress=False)
+        reading = {name: value for name, value in options.items() if name not in OPTIONS}
+        return fit_model(
+            self.prepare(corpus, seed), options | {"progress": False}, reading, warmups
+        )
 
 
 def recipes(models: Any) -> dict[str, Recipe]:

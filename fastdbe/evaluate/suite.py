@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import logging
 import math
+import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.util import find_spec
+from itertools import takewhile
 from typing import Any
 
+import joblib
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from fastdbe import baselines as skipgrams
 from fastdbe.corpus import Corpus
@@ -23,6 +27,8 @@ from fastdbe.pretrained import read_vectors
 from fastdbe.support.errors import DivergenceError, InputError, check_choice, check_integer
 from fastdbe.support.resources import resolve_threads
 from fastdbe.support.storage import StrPath
+from fastdbe.training.warmups import WarmUps
+from fastdbe.usage.usage import one_blas_thread
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +49,7 @@ STUDIES = (
     "smoothness",
     "probing",
 )
+_APART = ("synthetic", "ablation", "planted", "period_length")  # which make fits of their own
 _PERIODS = (500, 100, 50, 25, 10, 5, "year", "half", "quarter", "month", "week", "day")
 _MOST_PERIODS = 64
 
@@ -87,6 +94,10 @@ def run_all(
     start = {}
     if pretrained is not None:
         start["pretrained"] = dict(zip(*read_vectors(pretrained, corpus.words), strict=True))
+    # Small fits gain more from running side by side than from threads of their own. A joblib
+    # backend that the caller has chosen does that already.
+    lanes, threads = _lanes(names), resolve_threads(threads)
+    at_once = min(len(lanes), threads) if joblib.effective_n_jobs(None) == 1 else 1
     suite = _Suite(
         model=model,
         corpus=corpus,
@@ -98,19 +109,43 @@ def run_all(
         senteval=senteval or None,
         ratings=None if gold is None else detection.read_ratings(gold),
         seed=check_integer("seed", seed, 0),
-        running={"threads": resolve_threads(threads), "checkpoint": checkpoint, "progress": False},
+        running={"threads": threads // at_once, "checkpoint": checkpoint, "progress": False},
     )
-    results = {}
-    for name in dict.fromkeys(names):
-        log.info("Running the study %s", name)
-        on_study(name)
-        try:
-            metrics, note = getattr(suite, name)()
-            results[name] = {"status": "ok", "metrics": metrics, "reason": None, "note": note}
-        except InputError as error:
-            status = "failed" if isinstance(error, DivergenceError) else "skipped"
-            results[name] = {"status": status, "metrics": {}, "reason": str(error), "note": None}
-    return results
+    results: dict[str, dict[str, Any]] = {}
+    ended = threading.Event()
+
+    def run(lane: list[str]) -> None:
+        with threadpool_limits(1, "openmp"):
+            for name in takewhile(lambda _: not ended.is_set(), lane):
+                log.info("Running the study %s", name)
+                on_study(name)
+                results[name] = _attempt(getattr(suite, name))
+
+    try:
+        with one_blas_thread():
+            if at_once == 1:
+                run(list(dict.fromkeys(names)))
+            else:
+                joblib.Parallel(at_once, backend="threading")(map(joblib.delayed(run), lanes))
+    finally:
+        ended.set()
+    return {name: results[name] for name in names}
+
+
+def _lanes(names: Sequence[str]) -> list[list[str]]:
+    """The studies in lists that share nothing, and so can run side by side; longest first."""
+    lanes = [[name] for name in _APART if name in names]
+    lanes.insert(1, [name for name in dict.fromkeys(names) if name not in _APART])
+    return list(filter(None, lanes))
+
+
+def _attempt(study: Callable[[], Outcome]) -> dict[str, Any]:
+    try:
+        metrics, note = study()
+    except InputError as error:
+        status = "failed" if isinstance(error, DivergenceError) else "skipped"
+        return {"status": status, "metrics": {}, "reason": str(error), "note": None}
+    return {"status": "ok", "metrics": metrics, "reason": None, "note": note}
 
 
 @dataclass(kw_only=True)
@@ -128,6 +163,7 @@ class _Suite:
     ratings: pd.DataFrame | None
     seed: int
     running: dict[str, Any]
+    warmups: WarmUps = field(default_factory=lambda: WarmUps(1))
 
     @cached_property
     def recipe(self) -> Recipe:
@@ -176,7 +212,8 @@ class _Suite:
         return {"model": self.recipe, **rival}
 
     def _fit(self, recipe: Recipe) -> Any:
-        return recipe.fit(self.train, seed=self.seed, threads=self.running["threads"])
+        threads = self.running["threads"]
+        return recipe.fit(self.train, seed=self.seed, threads=threads, warmups=self.warmups)
 
     def _held_out(self, *more: str) -> str:
         whole = self.parts[0].n_tokens

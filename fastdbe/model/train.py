@@ -18,6 +18,7 @@ from fastdbe.support.storage import StrPath
 from fastdbe.training.checkpoint import options_in
 from fastdbe.training.main import fit_embeddings
 from fastdbe.training.schedule import default_epochs
+from fastdbe.training.warmups import WarmUps
 
 logger = logging.getLogger(__name__)
 Options = ParamSpec("Options")
@@ -105,12 +106,23 @@ def train(
 
     >>> model = train("posts.csv", period="year", author="author", dim=16)
     """
-    given, wanted = dict(locals()), as_features(features)
-    given |= {"features": [f.describe() for f in wanted], "threads": resolve_threads(threads)}
-    given["epochs"] = Settings.epochs if epochs is None else epochs
-    settings = Settings(**{part.name: given[part.name] for part in fields(Settings)})
+    return fit_model(data, dict(locals()), reading)
+
+
+def fit_model(
+    data: Any, options: dict[str, Any], reading: dict[str, Any], warmups: WarmUps | None = None
+) -> Model:
+    """`train`, with its own options apart from those of reading, and with any shared `warmups`."""
+    wanted, epochs = as_features(options.get("features", ())), options.get("epochs")
+    given = {part.name: options[part.name] for part in fields(Settings) if part.name in options}
+    given["features"] = [feature.describe() for feature in wanted]
+    given["threads"] = resolve_threads(options.get("threads"))
+    settings = Settings(**given | {"epochs": Settings.epochs if epochs is None else epochs})
     logger.info("training on %d threads with %s", settings.threads, isa.active())
+    pretrained, checkpoint, progress = map(options.get, ("pretrained", "checkpoint", "progress"))
     corpus = as_corpus(data, reading, threads=settings.threads, progress=progress)
     if epochs is None:
         settings = replace(settings, epochs=default_epochs(corpus.n_tokens))
-    return Model.of(fit_embeddings(corpus, settings, wanted, pretrained, checkpoint, progress))
+    return Model.of(
+        fit_embeddings(corpus, settings, wanted, pretrained, checkpoint, progress, warmups)
+    )

@@ -15,6 +15,7 @@ from fastdbe.training.checkpoint import Checkpoint
 from fastdbe.training.fit import Fit
 from fastdbe.training.memory import check_memory
 from fastdbe.training.schedule import plan_stages
+from fastdbe.training.warmups import WarmUps
 
 
 def fit_embeddings(
@@ -24,8 +25,9 @@ def fit_embeddings(
     pretrained: Any,
     checkpoint: StrPath | None,
     progress: bool | None,
+    warmups: WarmUps | None = None,
 ) -> Embeddings:
-    """The work of `fastdbe.train`, which describes the arguments."""
+    """The work of `fastdbe.train`, which describes the arguments but `warmups`."""
     for feature in wanted:
         feature.check(corpus)
     communities = 0
@@ -37,6 +39,9 @@ def fit_embeddings(
     vectors = None if pretrained is None else read_vectors(pretrained, corpus.words)
     keeper = Checkpoint(checkpoint, corpus, settings, vectors)
     model = keeper.resume() or start.new_model(corpus, settings, vectors)
+    warmups = warmups if vectors is None else None
+    if warmups is not None:
+        warmups.restore(model, corpus)
     stages = plan_stages(settings)
     tokens = int((corpus.ends - corpus.starts).sum())
     left = sum(stage.end - stage.start for stage in stages[len(model.stages) :])
@@ -44,6 +49,8 @@ def fit_embeddings(
         fit = Fit(model, corpus, bar)
         for index in range(len(model.stages), len(stages)):
             if stages[index - 1].warmup and not stages[index].warmup:
+                if warmups is not None:
+                    warmups.keep(model, corpus)
                 start.leave_warmup(model, corpus, wanted, fit.sampling)
             fit.run(stages[index])
             keeper.keep(model, last=index + 1 == len(stages))

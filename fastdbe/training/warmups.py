@@ -1,0 +1,48 @@
+"""Lets the fits of a study share a warm-up, which sees no dates, features or communities."""
+
+import copy
+from dataclasses import asdict
+from typing import Any
+
+from fastdbe.corpus import Corpus, _count
+from fastdbe.embeddings.embeddings import Embeddings
+from fastdbe.engine.parameters import Parameters
+
+#: The settings that the warm-up does not read. Of `smoothing`, it reads only what `_key` holds.
+LATER = {"smoothing", "dynamic", "features", "attention", "side", "community", "threads"}
+
+
+class WarmUps:
+    """Holds the latest `size` warm-ups. A fit that takes one ends as if it had made it itself.
+
+    A copy that travels to another process is empty.
+    """
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._kept: dict[str, tuple[Parameters, list[dict[str, Any]]]] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return WarmUps, (self._size,)
+
+    def restore(self, model: Embeddings, corpus: Corpus) -> None:
+        """Take a new model to the end of its warm-up, if that is known."""
+        if found := self._kept.get(_key(model, corpus)):
+            model.parameters = model.static = _copy(found[0])
+            model.stages = copy.deepcopy(found[1])
+
+    def keep(self, model: Embeddings, corpus: Corpus) -> None:
+        """Remember a model that has just ended its warm-up."""
+        key, own = _key(model, corpus), (_copy(model.parameters), copy.deepcopy(model.stages))
+        others = [item for item in self._kept.items() if item[0] != key]
+        self._kept = dict([*others, (key, own)][-self._size :])
+
+
+def _key(model: Embeddings, corpus: Corpus) -> str:
+    tokens = _count.measure(corpus.tokens, corpus.starts, corpus.ends)[1]
+    settings = {name: value for name, value in asdict(model.settings).items() if name not in LATER}
+    return repr((tokens, len(corpus.words), settings, model.walk is None, model.shrinkage))
+
+
+def _copy(static: Parameters) -> Parameters:
+    return Parameters.static(static.dim, static.context, static.target.rows)
