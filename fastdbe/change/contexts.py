@@ -71,7 +71,12 @@ def quote(corpus: Corpus, word: str, documents: np.ndarray, places: np.ndarray) 
         "row": corpus.rows[documents],
         "date": corpus.dates(documents),
     }
-    return pd.DataFrame(columns).astype(dict.fromkeys(["period", "text", "date"], str))
+    return pd.DataFrame(
+        {
+            name: pd.Series(cells, dtype=None if name == "row" else str)
+            for name, cells in columns.items()
+        }
+    )
 
 
 def collocates(

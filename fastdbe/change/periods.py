@@ -208,10 +208,10 @@ def _product(one: Pooled, other: Pooled, draws: np.ndarray) -> np.ndarray:
     Leaving out a bucket's product with itself removes the sampling noise. NaN without such a pair.
     """
     draws = draws.astype(np.float32)
-    apart = 1 - np.eye(draws.shape[1], dtype=np.float32)
-    products = one.sums @ other.sums.swapaxes(1, 2).copy() * apart
-    weights = (draws[:, :, None] * draws[:, None]).reshape(len(draws), -1)
-    total = products.reshape(len(products), -1) @ weights.T
+    products = one.sums @ other.sums.mT.copy()
+    first, second = np.triu_indices(draws.shape[1], 1)
+    weights = draws.T[first] * draws.T[second]
+    total = (products[:, first, second] + products[:, second, first]) @ weights
     ours, theirs, counts = (part.astype(np.float64) for part in (one.masses, other.masses, draws.T))
     pairs = (ours @ counts) * (theirs @ counts) - (ours * theirs) @ counts**2
     paired = one.witnesses * other.witnesses > np.count_nonzero(ours * theirs, axis=1)

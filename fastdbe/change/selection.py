@@ -38,7 +38,7 @@ class Lines(NamedTuple):
     def of(cls, corpus: Corpus, where: Where, group: str | None) -> "Lines":
         chosen = chosen_documents(corpus, where)
         if group is None:
-            return cls(None, [""], chosen.astype(np.int32) - 1, corpus.periods)
+            return cls(None, [""], chosen.view(np.int8) - np.int8(1), corpus.periods)
         column = find_column(group, corpus.columns, "the corpus")
         codes, values = corpus.codes(column)
         codes = np.where(chosen, codes, -1)

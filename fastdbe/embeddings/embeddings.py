@@ -16,6 +16,7 @@ from fastdbe.embeddings.queries import Queries
 from fastdbe.support.arrays import renumber
 from fastdbe.support.errors import InputError, listed
 from fastdbe.support.resources import resolve_threads, together
+from fastdbe.usage.batches import Contexts
 from fastdbe.usage.controls import default_controls
 from fastdbe.usage.copies import find_originals
 from fastdbe.usage.space import Space
@@ -173,17 +174,20 @@ class Embeddings(Queries):
         corpus = self.require_corpus(purpose)
         with one_blas_thread():
             if self.usage is None or self.usage.corpus is not corpus:
-                threads = self.threads
-                fit = partial(Space, corpus, self.static_context_vectors, threads)
-                space, originals = together(threads, fit, partial(find_originals, corpus))
-                controls = default_controls(self.settings.features)
-                self.usage = Usage(corpus, space, threads, controls)
-                self.usage.originals = originals
-                if "words" in self.evidence:
-                    self.usage.evidence = self.evidence["words"]
-                if self.community and (found := self.evidence.get("communities")) is not None:
-                    # Another copy of the corpus may number its values in another order.
-                    values = corpus.codes(self.community)[1]
-                    codes = renumber(found["community"].to_numpy(), found.attrs["values"], values)
-                    self.usage.community_scans[self.community] = found.assign(community=codes)
+                fit = partial(Space, corpus, self.static_context_vectors, self.threads)
+                self.adopt(*together(self.threads, fit, partial(find_originals, corpus)))
+            assert self.usage is not None
             yield self.usage
+
+    def adopt(self, space: Contexts, originals: np.ndarray) -> None:
+        """Make `usage` from its two costly parts, which owe nothing to dates or columns."""
+        corpus = self.require_corpus("an analysis")
+        self.usage = Usage(corpus, space, self.threads, default_controls(self.settings.features))
+        self.usage.originals = originals
+        if "words" in self.evidence:
+            self.usage.evidence = self.evidence["words"]
+        if self.community and (found := self.evidence.get("communities")) is not None:
+            # Another copy of the corpus may number its values in another order.
+            values = corpus.codes(self.community)[1]
+            codes = renumber(found["community"].to_numpy(), found.attrs["values"], values)
+            self.usage.community_scans[self.community] = found.assign(community=codes)

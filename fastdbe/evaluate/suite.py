@@ -6,7 +6,7 @@ import logging
 import math
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.util import find_spec
 from itertools import takewhile
@@ -94,10 +94,7 @@ def run_all(
     start = {}
     if pretrained is not None:
         start["pretrained"] = dict(zip(*read_vectors(pretrained, corpus.words), strict=True))
-    # Small fits gain more from running side by side than from threads of their own. A joblib
-    # backend that the caller has chosen does that already.
-    lanes, threads = _lanes(names), resolve_threads(threads)
-    at_once = min(len(lanes), threads) if joblib.effective_n_jobs(None) == 1 else 1
+    threads = resolve_threads(threads)
     suite = _Suite(
         model=model,
         corpus=corpus,
@@ -109,34 +106,51 @@ def run_all(
         senteval=senteval or None,
         ratings=None if gold is None else detection.read_ratings(gold),
         seed=check_integer("seed", seed, 0),
-        running={"threads": threads // at_once, "checkpoint": checkpoint, "progress": False},
+        running={"threads": threads, "checkpoint": checkpoint, "progress": False},
     )
-    results: dict[str, dict[str, Any]] = {}
-    ended = threading.Event()
+    results = _run_lanes(suite, _lanes(names, threads), on_study)
+    return {name: results[name] for name in names}
+
+
+def _lanes(names: Sequence[str], threads: int) -> list[list[str]]:
+    """The studies in lists that can run side by side, longest first.
+
+    Small fits gain more from that than from threads of their own. A joblib backend that the caller
+    has chosen runs them side by side already.
+    """
+    names = list(dict.fromkeys(names))
+    if threads == 1 or joblib.effective_n_jobs(None) > 1:
+        return [names]
+    lanes = [[name] for name in _APART if name in names]
+    lanes.insert(1, [name for name in names if name not in _APART])
+    return list(filter(None, lanes))
+
+
+def _run_lanes(
+    suite: _Suite, lanes: list[list[str]], on_study: Callable[[str], None]
+) -> dict[str, dict[str, Any]]:
+    results, ended, threads = {}, threading.Event(), suite.running["threads"]
+    at_once = min(len(lanes), threads)
 
     def run(lane: list[str]) -> None:
+        # A lane that has had to wait until last finds the others ending.
+        share = threads if lane is lanes[-1] and len(lanes) > at_once else threads // at_once
+        own = replace(suite, running=suite.running | {"threads": share})
         with threadpool_limits(1, "openmp"):
             for name in takewhile(lambda _: not ended.is_set(), lane):
                 log.info("Running the study %s", name)
                 on_study(name)
-                results[name] = _attempt(getattr(suite, name))
+                results[name] = _attempt(getattr(own, name))
 
     try:
         with one_blas_thread():
-            if at_once == 1:
-                run(list(dict.fromkeys(names)))
+            if len(lanes) == 1:
+                run(lanes[0])
             else:
                 joblib.Parallel(at_once, backend="threading")(map(joblib.delayed(run), lanes))
     finally:
         ended.set()
-    return {name: results[name] for name in names}
-
-
-def _lanes(names: Sequence[str]) -> list[list[str]]:
-    """The studies in lists that share nothing, and so can run side by side; longest first."""
-    lanes = [[name] for name in _APART if name in names]
-    lanes.insert(1, [name for name in dict.fromkeys(names) if name not in _APART])
-    return list(filter(None, lanes))
+    return results
 
 
 def _attempt(study: Callable[[], Outcome]) -> dict[str, Any]:

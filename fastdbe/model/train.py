@@ -117,7 +117,8 @@ def fit_model(
     given = {part.name: options[part.name] for part in fields(Settings) if part.name in options}
     given["features"] = [feature.describe() for feature in wanted]
     given["threads"] = resolve_threads(options.get("threads"))
-    settings = Settings(**given | {"epochs": Settings.epochs if epochs is None else epochs})
+    given["epochs"] = Settings.epochs if epochs is None else epochs
+    settings = Settings(**given)
     logger.info("training on %d threads with %s", settings.threads, isa.active())
     pretrained, checkpoint, progress = map(options.get, ("pretrained", "checkpoint", "progress"))
     corpus = as_corpus(data, reading, threads=settings.threads, progress=progress)

@@ -1,5 +1,6 @@
 """Takes a model through the warm-up and the main phase."""
 
+from contextlib import nullcontext
 from typing import Any
 
 from fastdbe.corpus import Corpus
@@ -49,9 +50,8 @@ def fit_embeddings(
         fit = Fit(model, corpus, bar)
         for index in range(len(model.stages), len(stages)):
             if stages[index - 1].warmup and not stages[index].warmup:
-                if warmups is not None:
-                    warmups.keep(model, corpus)
-                start.leave_warmup(model, corpus, wanted, fit.sampling)
+                with nullcontext() if warmups is None else warmups.keeping(model, corpus):
+                    start.leave_warmup(model, corpus, wanted, fit.sampling)
             fit.run(stages[index])
             keeper.keep(model, last=index + 1 == len(stages))
     start.unthin(model.parameters.target, settings.dim, fit.sampling)

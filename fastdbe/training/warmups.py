@@ -1,15 +1,29 @@
 """Lets the fits of a study share a warm-up, which sees no dates, features or communities."""
 
 import copy
-from dataclasses import asdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
 from typing import Any
+
+import numpy as np
 
 from fastdbe.corpus import Corpus, _count
 from fastdbe.embeddings.embeddings import Embeddings
 from fastdbe.engine.parameters import Parameters
+from fastdbe.usage.batches import Contexts
 
 #: The settings that the warm-up does not read. Of `smoothing`, it reads only what `_key` holds.
 LATER = {"smoothing", "dynamic", "features", "attention", "side", "community", "threads"}
+
+
+@dataclass
+class WarmUp:
+    """A static model's parameters and history and, once they are known, the parts of its usage."""
+
+    parameters: Parameters
+    stages: list[dict[str, Any]]
+    usage: tuple[Contexts, np.ndarray] | None = None
 
 
 class WarmUps:
@@ -20,7 +34,7 @@ class WarmUps:
 
     def __init__(self, size: int) -> None:
         self._size = size
-        self._kept: dict[str, tuple[Parameters, list[dict[str, Any]]]] = {}
+        self._kept: dict[str, WarmUp] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return WarmUps, (self._size,)
@@ -28,12 +42,18 @@ class WarmUps:
     def restore(self, model: Embeddings, corpus: Corpus) -> None:
         """Take a new model to the end of its warm-up, if that is known."""
         if found := self._kept.get(_key(model, corpus)):
-            model.parameters = model.static = _copy(found[0])
-            model.stages = copy.deepcopy(found[1])
+            model.parameters = model.static = _copy(found.parameters)
+            model.stages = copy.deepcopy(found.stages)
+            if found.usage is not None:
+                model.adopt(*found.usage)
 
-    def keep(self, model: Embeddings, corpus: Corpus) -> None:
-        """Remember a model that has just ended its warm-up."""
-        key, own = _key(model, corpus), (_copy(model.parameters), copy.deepcopy(model.stages))
+    @contextmanager
+    def keeping(self, model: Embeddings, corpus: Corpus) -> Iterator[None]:
+        """Remember a model's warm-up, around the step that leaves it."""
+        key, own = _key(model, corpus), WarmUp(_copy(model.static), copy.deepcopy(model.stages))
+        yield
+        if model.usage is not None:
+            own.usage = model.usage.space, model.usage.originals
         others = [item for item in self._kept.items() if item[0] != key]
         self._kept = dict([*others, (key, own)][-self._size :])
 

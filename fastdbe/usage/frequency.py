@@ -45,9 +45,10 @@ def rate_p_values(design: Design, count: Counter, threads: int) -> np.ndarray:
             edges = np.flatnonzero(np.diff(clusters[rows], prepend=-1, append=-1))
             counts = count(numbers[rows], edges)
             sizes = np.add.reduceat(sizes, edges[:-1])
+        counts = counts.tocsc()  # which sorts a word's repeats together in linear time
         counts.sum_duplicates()
         moments = counts.T @ np.column_stack([np.ones(len(sizes)), sizes])
-        squares = np.bincount(counts.indices, np.square(counts.data, dtype=float), len(moments))
+        squares = counts.power(2).T @ np.ones(len(sizes))
         return scores, lengths[rows] @ contrasts[rows], *moments.T, squares, sizes @ sizes
 
     members = np.split(np.argsort(buckets, kind="stable"), np.cumsum(np.bincount(buckets)))

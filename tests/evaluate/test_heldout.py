@@ -6,6 +6,7 @@ from fastdbe import InputError, baselines, evaluate
 from fastdbe.corpus.sampling import sample
 from fastdbe.evaluate.recipes import Recipe
 from fastdbe.features import Topic
+from fastdbe.training.warmups import WarmUps
 
 
 def test_likelihood(models, parts):
@@ -131,3 +132,27 @@ def test_a_model_is_not_refitted_without_its_pretrained_vectors(parts, options, 
         .replace(period_ids=np.zeros(100, np.int32), periods=["2023"])
     )
     assert loaded.pretrained
+
+
+@pytest.mark.parametrize(
+    "later", [{}, {"features": "region"}, {"dynamic": False}, {"community": "region"}]
+)
+def test_a_shared_warm_up_changes_no_fit(corpus, options, later):
+    warmups, recipe = WarmUps(1), evaluate.Recipe(options | later)
+    first = evaluate.Recipe(options).fit(corpus, threads=1, warmups=warmups)
+    shared, alone = (recipe.fit(corpus, threads=1, warmups=own) for own in (warmups, None))
+    assert shared.history["seconds"][0] == first.history["seconds"][0]
+    assert shared.likelihood(corpus) == alone.likelihood(corpus)
+    assert shared.changes().equals(alone.changes())
+
+
+def test_a_warm_up_is_not_shared_with_other_settings_or_documents(corpus, options):
+    warmups, recipe = WarmUps(9), evaluate.Recipe(options)
+    fits = [
+        recipe.fit(corpus, threads=1, warmups=warmups),
+        recipe.fit(corpus, threads=1, warmups=warmups, seed=1),
+        recipe.fit(corpus.take(slice(1, None)), threads=1, warmups=warmups),
+        recipe.but(window=3).fit(corpus, threads=1, warmups=warmups),
+        recipe.but(shrinkage=1).fit(corpus, threads=1, warmups=warmups),
+    ]
+    assert len({fit.history["loss"][0] for fit in fits}) == len(fits)

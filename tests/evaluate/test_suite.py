@@ -50,6 +50,15 @@ def test_baselines_stand_beside_the_model_in_tables(run, capsys):
     assert rows[""]["status"] == "skipped"
 
 
+def test_studies_that_run_side_by_side_give_the_same_results(run):
+    model = fastdbe.load(run)
+    options = {"studies": ["ablation", "likelihood", "synthetic"], "baselines": False}
+    one, three = (evaluate.run_all(model, max_tokens=20_000, threads=n, **options) for n in (1, 3))
+    assert list(three) == options["studies"]
+    assert one == three
+    assert one["ablation"]["status"] == one["likelihood"]["status"] == "ok"
+
+
 def test_without_the_extra_it_says_what_to_install(models, monkeypatch):
     monkeypatch.setitem(sys.modules, "gensim", None)
     result = evaluate.run_all(models["model"], studies=["hashtag"], max_tokens=5000, threads=1)
