@@ -1,4 +1,4 @@
-"""Training speed on one core, with and without the two-level softmax and bfloat16."""
+"""Training speed on one core or a GPU, with and without the two-level softmax and bfloat16."""
 
 import time
 
@@ -14,7 +14,7 @@ from fastdbe.lm.softmax import Softmax
 from fastdbe.lm.training import Trainer
 from fastdbe.support.progress import Progress
 
-BATCH = 1024
+BATCH = {"cpu": 1024, "cuda": 8192}
 # (name, two levels, bfloat16)
 FORMS = [("flat softmax", False, False), ("two levels", True, False), ("and bfloat16", True, True)]
 
@@ -37,13 +37,15 @@ def main() -> None:
             if not two_levels:
                 tokens = network.embedding.num_embeddings
                 network.softmax = Softmax(args.hidden, tokens, head=tokens)
-            trainer = Trainer(network, settings, batch=BATCH, bfloat16=bfloat16)
+            trainer = Trainer(
+                network.to(args.device), settings, batch=BATCH[args.device], bfloat16=bfloat16
+            )
             seconds = []
             with using_threads(1):
                 for _ in range(2):  # the first pass compiles kernels
-                    began = time.process_time()
+                    began = time.perf_counter()
                     trainer.run_epoch(segments, Progress(name, None, show=False))
-                    seconds.append(time.process_time() - began)
+                    seconds.append(time.perf_counter() - began)
             print(f"{architecture}, {name}: {segments.positions / min(seconds):,.0f} positions/s")
 
 

@@ -67,9 +67,9 @@ def main() -> None:
                 seed=args.seed,
                 **condition,
             )
-            began = time.process_time()
+            began = time.perf_counter()
             entropy = model.cross_entropy(test)
-            seconds += time.process_time() - began
+            seconds += time.perf_counter() - began
             plain = entropy if layer is None else plain
             gain = np.exp(np.mean(plain - entropy))
             rows.append(
@@ -80,13 +80,13 @@ def main() -> None:
                     "perplexity": round(np.exp(entropy.mean()), 2),
                     "gain": round(gain, 4),
                     "standard error": round(gain * np.std(plain - entropy) / TEST**0.5, 4),
-                    "CPU seconds": round(seconds),
+                    "seconds": round(seconds),
                 }
             )
             print(*rows[-1].values(), flush=True)
     table = pd.DataFrame(rows)
     print(table.to_string(index=False))
-    print(f"{table['CPU seconds'].sum() / 60:.1f} CPU minutes in all")
+    print(f"{table['seconds'].sum() / 60:.1f} minutes in all")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from fastdbe.support.arrays import aligned
+from fastdbe.support.storage import take_rows
 
 CELL = np.dtype([("row", "i4"), ("shift", "f4")])
 
@@ -84,7 +85,7 @@ class Chains:
     def at(self, period: int, dim: int, chains: np.ndarray | slice = slice(None)) -> np.ndarray:
         """A copy of the rows of one period, with their whole biases."""
         cells = self.cells[period, chains]
-        rows: np.ndarray = self.rows.take(cells["row"], axis=0)
+        rows = take_rows(self.rows, cells["row"])
         rows[:, dim] += cells["shift"]
         return rows
 

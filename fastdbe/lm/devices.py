@@ -24,9 +24,9 @@ def resolve_device(device: str | torch.device | None) -> torch.device:
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
-    """Whether the device multiplies bfloat16 in hardware. Emulation is slower than float32."""
+    """Whether bfloat16 trains faster there. A GPU waits for Python anyway, and emulation is slow."""
     if device.type == "cuda":
-        return torch.cuda.get_device_capability(device)[0] >= 8
+        return False
     capabilities: dict = getattr(torch.cpu, "get_capabilities", dict)()  # older releases lack it
     return bool(capabilities.get("avx512_bf16")) and torch.backends.mkldnn.is_available()
 

@@ -77,7 +77,7 @@ def train(
         learning_rate: AdamW's rate. None is 0.003 at size 256, and more for a smaller model.
         dropout: The share of coordinates dropped from word vectors and each layer's output.
         batch: Positions in a step. None chooses from the corpus's size and the device.
-        bfloat16: Train in mixed precision. None does so where the hardware has it.
+        bfloat16: Train in mixed precision. None does so on a CPU that has it.
         device: "cpu" or "cuda". None takes a GPU if there is one.
         threads: CPU cores. None follows PyTorch's setting.
         seed: On one CPU and thread count, the same seed gives the same model.
@@ -171,7 +171,8 @@ class Trainer:
 
     def __init__(self, network: Network, settings: Settings, *, batch: int, bfloat16: bool) -> None:
         self.network, self.settings = network, settings
-        self.average = copy.deepcopy(network).requires_grad_(False)
+        # On a GPU, `to` joins each copied LSTM's weights in the one block that cuDNN needs.
+        self.average = copy.deepcopy(network).to(network.device).requires_grad_(False)
         self._batch, self._bfloat16 = batch, bfloat16
         self._optimizer = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.99), fused=True)
         self._rng = np.random.default_rng(settings.seed)

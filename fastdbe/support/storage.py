@@ -114,9 +114,24 @@ def _checksum(version: int, arrays: Mapping[str, np.ndarray]) -> str:
         data = array.reshape(-1).view(np.uint8)
         for start in range(0, len(data), _CHUNK):
             value = zlib.crc32(data[start : start + _CHUNK].data, value)
-            if isinstance(array.base, mmap.mmap):
-                array.base.madvise(mmap.MADV_DONTNEED)  # lets go of what has been read
+            _let_go(array)
     return f"{value:08x}"
+
+
+def _let_go(array: np.ndarray) -> None:
+    """If an array is mapped, let what has been read of its file leave this process's memory."""
+    if isinstance(array.base, mmap.mmap):
+        array.base.madvise(mmap.MADV_DONTNEED)
+
+
+def take_rows(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """`table[rows]`. Rows from all over a mapped table would otherwise make all of it resident."""
+    taken = np.empty((len(rows), *table.shape[1:]), table.dtype)
+    step = max(len(rows) * _CHUNK // max(table.nbytes, 1), 256)
+    for start in range(0, len(rows), step):
+        table.take(rows[start : start + step], 0, taken[start : start + step], "clip")
+        _let_go(table)
+    return taken
 
 
 def _map_arrays(path: Path) -> dict[str, np.ndarray]:

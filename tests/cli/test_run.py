@@ -2,12 +2,14 @@ import json
 import mmap
 import shutil
 
+import numpy as np
 import pytest
 
 import fastdbe
 from fastdbe import InputError, Model
 from fastdbe.model.folder import find_run, new_run
 from fastdbe.run import open_run
+from fastdbe.support import storage
 from fastdbe.support.storage import atomic_write
 
 
@@ -99,3 +101,12 @@ def test_a_runs_model_is_mapped_and_still_checked(run, tmp_path):
     path.write_bytes(data)
     with pytest.raises(InputError, match="damaged"):
         open_run(run, corpus=False)
+
+
+def test_rows_from_a_mapped_table_are_taken_in_parts(tmp_path, monkeypatch):
+    table = np.arange(6000, dtype=np.float32).reshape(-1, 2)
+    storage.save_arrays(tmp_path / "table", "table", 1, {}, {"table": table})
+    mapped = storage.load_arrays(tmp_path / "table", "table", 1, mapped=True)[2]["table"]
+    monkeypatch.setattr(storage, "_CHUNK", 100)
+    for rows in (np.arange(0, 3000, 3), np.array([2999, 0]), np.empty(0, int)):
+        np.testing.assert_array_equal(storage.take_rows(mapped, rows), table[rows])

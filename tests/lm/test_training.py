@@ -55,9 +55,13 @@ def test_bfloat16_trains_nearly_the_same_model(fit, tiny, architecture):
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.filterwarnings("error:RNN module weights")
+@pytest.mark.parametrize("bfloat16", [None, True])
 @pytest.mark.parametrize("architecture", ["lstm", "transformer"])
-def test_a_model_from_a_gpu_scores_alike_on_a_cpu(fit, tiny, tmp_path, architecture):
-    model = fit(tiny, community="group", architecture=architecture, device="cuda", bfloat16=None)
+def test_a_model_from_a_gpu_scores_alike_on_a_cpu(fit, tiny, tmp_path, architecture, bfloat16):
+    model = fit(
+        tiny, community="group", architecture=architecture, device="cuda", bfloat16=bfloat16
+    )
     model.save(tmp_path / "model")
     on_cpu = fastdbe.lm.load(tmp_path / "model", device="cpu")
     assert on_cpu.perplexity(tiny) == pytest.approx(model.perplexity(tiny), rel=1e-3)
