@@ -24,7 +24,7 @@ def resolve_device(device: str | torch.device | None) -> torch.device:
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
-    """Whether bfloat16 trains faster there. A GPU waits for Python anyway, and emulation is slow."""
+    """Whether bfloat16 trains faster: a GPU waits for Python anyway, and emulation is slow."""
     if device.type == "cuda":
         return False
     capabilities: dict = getattr(torch.cpu, "get_capabilities", dict)()  # older releases lack it
