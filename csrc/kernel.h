@@ -17,11 +17,14 @@ static void run_positions(fdb_worker *w, int count) {
         int end = first + now->size;
         next->fetches = 0;
         if (end < count) resolve(w, next, w->positions + end, least(job->block, count - end));
-        w->queue = (fetch_queue){next->fetch, next->fetch + next->fetches};
-
         if (job->n_features && first % batch == 0)
             project(w, w->positions + first, least(batch, count - first));
+        /* This block is taken to be as much work as the last, and the loads end sooner. */
+        int64_t pace = w->block_work * 3 / 4 / (next->fetches + 1);
+        w->queue = (fetch_queue){next->fetch, next->fetch + next->fetches, 0, 0, pace};
         step(w, now, first % batch, learn);
+        w->block_work = w->queue.work;
+        w->queue.end = w->queue.next;
         if (job->n_features && learn && (end % batch == 0 || end == count)) update_features(w);
 
         block *done = now;

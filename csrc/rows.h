@@ -8,12 +8,15 @@
 #define MIX_ROWS 4
 #define MIX_WIDTH (LANES == 16 ? 4 : 3)
 
-/* Start loading one row of the next block. Spread between tiles, the loads hide behind the
- * arithmetic; issued all at once, they would stall. */
-INLINE void fetch_ahead(fetch_queue *queue, int n) {
-    if (queue->next == queue->end) return;
-    const float *row = *queue->next++;
-    for (int k = 0; k < n; k += 16) __builtin_prefetch(row + k, 1, 2);
+/* Start loading the rows of the next block that are due after `work` more multiply-adds of vectors.
+ * Spread evenly, the loads hide behind the arithmetic; in bursts they would stall, above all when
+ * another processor holds the rows. */
+INLINE void fetch_ahead(fetch_queue *queue, int work, int n) {
+    for (queue->work += work; queue->due < queue->work && queue->next < queue->end;
+         queue->due += queue->pace) {
+        const float *row = *queue->next++;
+        for (int k = 0; k < n; k += 16) __builtin_prefetch(row + k, 1, 2);
+    }
 }
 
 INLINE void add_scaled(float *row, float scale, const float *other, int n) {
@@ -49,7 +52,7 @@ INLINE void all_dots(float *const *a, int na, float *const *b, int nb, float *ou
         const float *x[DOT_ROWS];
         UNROLL for (int r = 0; r < DOT_ROWS; r++) x[r] = a[least(i + r, na - 1)];
         for (int j = 0; j < nb; j += 4) {
-            fetch_ahead(queue, n);
+            fetch_ahead(queue, n, n);
             const float *y[4];
             vec sums[LANES];
             UNROLL for (int c = 0; c < 4; c++) y[c] = b[least(j + c, nb - 1)];
@@ -109,8 +112,7 @@ INLINE void packed_dots(fdb_worker *w, float *const *a, int na, float *const *b,
             const float *x[4];
             float *tile = out + (int64_t)i * ld + j;
             UNROLL for (int r = 0; r < 4; r++) x[r] = a[least(i + r, na - 1)];
-            fetch_ahead(&w->queue, n);
-            fetch_ahead(&w->queue, n);
+            fetch_ahead(&w->queue, width * length, n);
             UNROLL for (int size = 1; size <= PACKED_WIDTH; size++)
                 if (width == size) packed_tile(x, w->packed, tile, ld, length, size, narrow);
         }
@@ -168,11 +170,10 @@ INLINE void mix_tile(const mixture *m, const own_terms *own, int i, int k, int r
 INLINE void mix_rows(const mixture *m, const own_terms *own, int i, int rows, int n,
                      fetch_queue *queue, int narrow) {
     for (int k = 0, width; k < n; k += width * LANES) {
-        fetch_ahead(queue, n);
-        fetch_ahead(queue, n);
         /* A last tile one vector wide would wait on its own sums. */
         width = (n - k) / LANES;
         width = width == MIX_WIDTH + 1 ? MIX_WIDTH - 1 : least(width, MIX_WIDTH);
+        fetch_ahead(queue, rows * width * m->ins, n);
         if (width == MIX_WIDTH) mix_tile(m, own, i, k, rows, MIX_WIDTH, narrow);
         else if (width == 3) mix_tile(m, own, i, k, rows, 3, narrow);
         else if (width == 2) mix_tile(m, own, i, k, rows, 2, narrow);

@@ -17,6 +17,7 @@ typedef struct {
 
 typedef struct {
     float **next, **end;
+    int64_t work, due, pace; /* so far in this block; until the next row; between two rows */
 } fetch_queue;
 
 /* Positions that share negatives, resolved to rows. Candidates are the negatives, then each
@@ -76,6 +77,7 @@ struct fdb_worker {
     float *caps;       /* step_cap over each number of repeats */
     block blocks[2];
     fetch_queue queue;
+    int64_t block_work; /* what the queue counted in the last block */
     float *zero, *ones, *bias_lane;
     float *limits; /* gradient_cap in the lanes of a vector; 0 in the rest, which alpha lacks */
 

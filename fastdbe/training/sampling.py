@@ -14,8 +14,8 @@ AUTO_USES, LEAST_THRESHOLD = 4_000, 1e-5
 #: Roughly the curvature that one use of a word adds to the objective around its rows.
 CURVATURE = 0.2
 #: Threads keep their own copy of a row that a task touches about this often or more.
-HOT_USES = 8
-MAX_HOT = 512
+HOT_USES = 4
+MAX_HOT = 1024
 
 
 def step_sizes(frequency: np.ndarray, full: float) -> np.ndarray:
