@@ -1,7 +1,8 @@
 """Where a language model runs, on how many threads and in what precision."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
 
 import torch
 
@@ -29,6 +30,13 @@ def has_fast_bfloat16(device: torch.device) -> bool:
         return False
     capabilities: dict = getattr(torch.cpu, "get_capabilities", dict)()  # older releases lack it
     return bool(capabilities.get("avx512_bf16")) and torch.backends.mkldnn.is_available()
+
+
+def in_float32(device: torch.device) -> AbstractContextManager[Any]:
+    """Meanwhile cuDNN does not round an LSTM's operands to TF32, so a GPU scores as a CPU does."""
+    if device.type != "cuda":
+        return nullcontext()
+    return torch.backends.cudnn.flags(enabled=torch.backends.cudnn.enabled, allow_tf32=False)
 
 
 @contextmanager

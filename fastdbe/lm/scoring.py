@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 
+from fastdbe.lm.devices import in_float32
 from fastdbe.lm.network import Network
 from fastdbe.lm.segments import Documents, Segments
 
@@ -18,7 +19,8 @@ def cross_entropies(network: Network, documents: Documents, length: int) -> np.n
     totals = np.zeros(len(documents))
     device = network.device
     for batch in Segments(documents, length).batches(scoring_batch(device), device):
-        losses = network.losses(network(batch.inputs, batch.cells), batch.targets)
+        with in_float32(device):
+            losses = network.losses(network(batch.inputs, batch.cells), batch.targets)
         np.add.at(totals, batch.documents, losses.double().sum(1).cpu().numpy())
     positions = documents.positions
     return totals / np.where(positions > 0, positions, np.nan)
@@ -32,9 +34,11 @@ def log_likelihoods(
     totals = np.zeros((len(documents), communities))
     device = network.device
     for batch in Segments(documents, length).batches(scoring_batch(device), device):
-        shared, cells = network.below(batch.inputs), batch.cells.clone()
+        with in_float32(device):
+            shared, cells = network.below(batch.inputs), batch.cells.clone()
         for community in range(communities):
             cells[:, 0] = community
-            losses = network.losses(network.above(shared, batch.inputs, cells), batch.targets)
+            with in_float32(device):
+                losses = network.losses(network.above(shared, batch.inputs, cells), batch.targets)
             np.add.at(totals[:, community], batch.documents, -losses.double().sum(1).cpu().numpy())
     return totals

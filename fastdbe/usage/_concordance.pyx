@@ -56,21 +56,25 @@ def count_witnesses(
 
 def rank_collocates(
     const int32_t[::1] tokens,
-    const int64_t[:, ::1] windows,
+    const int64_t[::1] starts,
+    const int64_t[::1] ends,
+    const int32_t[:] documents,
+    const int32_t[:] places,
+    const int32_t[:] extents,
     const int64_t[::1] offsets,
     const uint8_t[::1] sides,
     const float[::1] weights,
     const int32_t[::1] clusters,
     const float[::1] usual,
     const float[::1] surprisal,
+    int reach,
     float borrowed,
     int witnesses,
     Py_ssize_t k,
 ):
     """For each word and side, the `k` strongest collocates: their ids, strengths and counts.
 
-    A row of `windows` has the token positions at which the window starts, the use starts, the use
-    ends and the window ends. Word i has the rows offsets[i]:offsets[i + 1], by cluster.
+    Word i has the uses offsets[i]:offsets[i + 1], by cluster. A window has `reach` words a side.
     """
     shape = (offsets.shape[0] - 1, 2, k)
     result = np.full(shape, -1, np.int32), np.zeros(shape, np.float32), np.zeros(shape, np.int32)
@@ -80,7 +84,7 @@ def rank_collocates(
     cdef int32_t[::1] touched = np.empty(usual.shape[0] + 1, np.int32)
     cdef Tally *tallies = <Tally *> &memory[0]
     cdef Tally *tally
-    cdef Py_ssize_t v, i, j, n, side, rank
+    cdef Py_ssize_t v, i, j, n, side, rank, first, last, final = documents.shape[0] - 1
     cdef int32_t word, own
     cdef float mass[2]
     cdef float margin[2]
@@ -89,13 +93,18 @@ def rank_collocates(
         for v in range(offsets.shape[0] - 1):
             n, mass[0], mass[1] = 0, 0, 0
             for i in range(offsets[v], offsets[v + 1]):
-                prefetch(&tokens[windows[min(i + 8, windows.shape[0] - 1), 0]])
+                prefetch(&starts[documents[min(i + 16, final)]])
+                prefetch(&ends[documents[min(i + 16, final)]])
+                j = min(i + 8, final)
+                prefetch(&tokens[starts[documents[j]] + max(places[j] - reach, 0)])
+                first = starts[documents[i]] + places[i]
+                last = first + extents[i]
                 side = sides[i]
                 mass[side] += weights[i]
-                own = tokens[windows[i, 1]] if windows[i, 2] == windows[i, 1] + 1 else -1
-                for j in range(windows[i, 0], windows[i, 3]):
+                own = tokens[first] if extents[i] == 1 else -1
+                for j in range(first - min(reach, places[i]), min(last + reach, ends[documents[i]])):
                     word = tokens[j]
-                    if word < 0 or word == own or windows[i, 1] <= j < windows[i, 2]:
+                    if word < 0 or word == own or first <= j < last:
                         continue
                     tally = tallies + word
                     if tally.use == i + 1:

@@ -270,7 +270,7 @@ cdef inline Py_ssize_t part_of(Py_ssize_t slot) noexcept nogil:
     return 0 if slot == REACH - 1 else 1 if slot == REACH else 2
 
 
-cdef wide normalise(float *row) noexcept nogil:
+cdef inline void normalise(float *row) noexcept nogil:
     assign(row, 1 / max(sqrtf(dot(row, row)), <float> 1e-9), row)
 
 

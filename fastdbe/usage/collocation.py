@@ -37,10 +37,8 @@ class Collocation:
 
     def rank(self, batch: Batch, sides: np.ndarray, k: int) -> Collocates:
         """The `k` strongest on each side, given whether each use is on the second."""
-        starts, ends = self.corpus.starts[batch.documents], self.corpus.ends[batch.documents]
-        first = starts + batch.places
-        last = first + batch.extents
-        edges = np.maximum(first - WINDOW, starts), first, last, np.minimum(last + WINDOW, ends)
-        uses = np.column_stack(edges), batch.offsets, sides.view(np.uint8), batch.weights
-        words = self.usual, self.surprisal, AVERAGE_USES, MIN_EACH_SIDE
-        return Collocates(*rank_collocates(self.corpus.tokens, *uses, batch.clusters, *words, k))
+        text = self.corpus.tokens, self.corpus.starts, self.corpus.ends
+        places = batch.documents, batch.places, batch.extents, batch.offsets
+        uses = sides.view(np.uint8), batch.weights, batch.clusters
+        words = self.usual, self.surprisal, WINDOW, AVERAGE_USES, MIN_EACH_SIDE
+        return Collocates(*rank_collocates(*text, *places, *uses, *words, k))

@@ -22,8 +22,6 @@ class Layout(NamedTuple):
 
 def lay_out(design: Design, batch: Batch) -> Layout:
     """Divide a batch into runs, and contrast each use with the others of its run."""
-    from scipy.sparse import csr_array
-
     edges = batch.offsets
     if design.communities is not None:
         edges = np.union1d(edges, np.flatnonzero(np.diff(design.communities[batch.clusters])) + 1)
@@ -33,6 +31,8 @@ def lay_out(design: Design, batch: Batch) -> Layout:
         batch.weights, batch.clusters, spans, segments, design.exposure
     )
     if design.controls and len(spans):
+        from scipy.sparse import csr_array
+
         groups = _merge(_runs(edges), batch.strata)
         members = csr_array((batch.weights, (groups, np.arange(len(groups)))))
         contrasts -= (members @ contrasts / members.sum(axis=1)[:, None])[groups]
@@ -65,10 +65,10 @@ def remove_strata(design: Design, batch: Batch, layout: Layout) -> None:
 
     The effects come from a regression on strata and spans, with a ridge of one use on the strata.
     """
-    from scipy.sparse import csr_array
-
     if (groups := layout.groups) is None:
         return
+    from scipy.sparse import csr_array
+
     runs, weights = _runs(layout.edges), batch.weights
     n_groups, n_runs, n_spans = groups.max() + 1, runs[-1] + 1, len(design.span_starts)
     sums, masses = _loops.sum_groups(batch.contexts, weights, groups, n_groups)

@@ -93,7 +93,7 @@ def test_the_plot_has_an_arrow_for_each_move(conditioned, tmp_path):
 def test_a_saved_model_scores_the_same(fit, tiny, tmp_path, interaction):
     model = fit(tiny, community="group", by_period=True, interaction=interaction, layer=np.int8(1))
     model.save(tmp_path / "model")
-    loaded = fastdbe.lm.load(tmp_path / "model", threads=1)
+    loaded = fastdbe.lm.load(tmp_path / "model", device="cpu", threads=1)
     assert loaded.perplexity(tiny) == model.perplexity(tiny)
     assert (loaded.settings, repr(loaded)) == (model.settings, repr(model))
     pd.testing.assert_frame_equal(loaded.history, model.history)

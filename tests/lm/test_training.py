@@ -64,7 +64,7 @@ def test_a_model_from_a_gpu_scores_alike_on_a_cpu(fit, tiny, tmp_path, architect
     )
     model.save(tmp_path / "model")
     on_cpu = fastdbe.lm.load(tmp_path / "model", device="cpu")
-    assert on_cpu.perplexity(tiny) == pytest.approx(model.perplexity(tiny), rel=1e-3)
+    assert on_cpu.perplexity(tiny) == pytest.approx(model.perplexity(tiny), rel=1e-5)
 
 
 @pytest.mark.parametrize(
