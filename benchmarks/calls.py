@@ -1,4 +1,4 @@
-"""Time every public call and command, on a small input and on one ten times as large.
+"""Time the public calls and commands, on a small input and on one ten times as large.
 
 python -m benchmarks.calls [SHAPE]... [--tweets 8000] [--no-commands]
 
@@ -23,6 +23,7 @@ from benchmarks.data import TWEETS
 from fastdbe import evaluate, plot
 
 WORD, OTHER, LOW, HIGH = "health", "care", ["good", "great"], ["bad", "crisis"]
+LM_STEP = 20  # the language models take every twentieth document
 
 
 def long_documents(frame, folder):
@@ -106,11 +107,25 @@ def calls(source, reading, training, folder):
     yield "update"
     evaluate.run_all(model, studies=["likelihood", "hashtag", "smoothness"], max_tokens=200_000)
     yield "evaluate"
+    fastdbe.tune(corpus, {"smoothing": [10, 100]}, epochs=3)
+    yield "tune"
+    part = corpus.take(slice(None, None, LM_STEP)).with_vocabulary()
+    part.save(folder / "part")
+    yield None
+    lm = fastdbe.lm.train(part, community="party", by_period=True, hidden=16, epochs=1)
+    yield "lm.train"
+    lm.perplexity(part)
+    yield "lm.perplexity"
+    lm.community_probabilities(["Secure the border."])
+    yield "lm.community_probabilities"
+    lm.community_changes()
+    yield "lm.community_changes"
 
 
 def commands(source, reading, training, folder):
     """The same for the command line."""
     run, groups = folder / "run", ["0", "1", "--column", "party"]
+    part, lm = folder / "part", folder / "lm"
     flags = [f"--{name}={value}" for name, value in reading.items()] + ["--feature=party"]
     flags += ["--community=party"] * ("community" in training)
     lines = {
@@ -125,9 +140,13 @@ def commands(source, reading, training, folder):
         **{name: [run, WORD] for name in ("uses", "neighbors")},
         **{name: [run] for name in ("attention", "importance", "report", "export")},
         "feature-vectors": [run, "party"],
+        "evaluate": [run, "--study=likelihood,hashtag,smoothness", "--max-tokens=200000"],
+        "lm train": [part, "--out", lm, "--community=party", "--hidden=16", "--epochs=1"],
+        "lm perplexity": [lm, part],
+        "lm changes": [lm, part],
     }
     for name, arguments in lines.items():
-        command = [sys.executable, "-m", "fastdbe", name, *map(str, arguments)]
+        command = [sys.executable, "-m", "fastdbe", *name.split(), *map(str, arguments)]
         subprocess.run(command, check=True, capture_output=True)
         yield f"fastdbe {name}"
 
