@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from fastdbe.change.passages import cut_passage, spelling
+from fastdbe.report.screen import as_dicts
 
 REACH = 160  # characters that a quotation keeps on each side
 _ENTITY = re.compile(r"&#?\w{1,32};")  # as platforms export the characters that people typed
@@ -14,8 +15,7 @@ _ENTITY = re.compile(r"&#?\w{1,32};")  # as platforms export the characters that
 
 def quotations(examples: pd.DataFrame, word: str) -> list[dict[str, Any]]:
     """The rows of `model.examples`, each with its `parts`."""
-    rows = examples.astype(object).where(examples.notna(), None).to_dict("records")
-    return [row | {"parts": quotation(row["text"], word)} for row in rows]
+    return [row | {"parts": quotation(row["text"], word)} for row in as_dicts(examples)]
 
 
 def quotation(text: str, word: str) -> list[str]:

@@ -16,6 +16,12 @@ if TYPE_CHECKING:
 MIN_WITNESSES = 3
 
 
+def as_dicts(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """The rows, with None for what is missing."""
+    rows = np.where(table.notna(), table.to_numpy(object), None).tolist()
+    return [dict(zip(table.columns, row, strict=True)) for row in rows]
+
+
 class Screen:
     """Passes the words of enough witnesses, and those that were `asked` for by name.
 
@@ -42,8 +48,7 @@ class Screen:
 
     def records(self, table: pd.DataFrame) -> list[dict[str, Any]]:
         """The rows that pass as dicts, with None for what is missing and their lists screened."""
-        table = self.rows(table)
-        records = table.astype(object).where(table.notna(), None).to_dict("records")
+        records = as_dicts(self.rows(table))
         for row in records:
             for name in LIST_COLUMNS:
                 row[name] = [] if row.get(name) is None else self.words(row[name])
