@@ -222,8 +222,8 @@ def _differences(
     pooled = column != "period" and np.ptp(corpus.period_ids[sides >= 0]) > 0
     time = [Covariate("period", corpus.period_ids, required=False, ordered=True)] if pooled else []
     design = usage.compare(sides, 2, scope, net_of=time, apart_from=column)
-    found, counts = usage.test(design), usage.period_counts(design)
-    neighbors, collocates = either_side(usage, design, np.ones(len(usage.words), np.int64), found)
+    (found, described), counts = usage.survey(design), usage.period_counts(design)
+    neighbors, collocates = either_side(usage, design, found, described)
     table = figures(usage, found).assign(
         count=counts.sum(axis=0),
         count_a=counts[0],

@@ -100,7 +100,7 @@ def collocates(
         (found,) = usage.concordance.find([term])
         sides = chosen[found[:, 0]].astype(np.int32)
         batch = usage.read([spread_uses(usage.design, found, COLLOCATE_USES, sides)])
-        ranked = usage.collocation.rank(batch, chosen[batch.documents], k)
+        ranked = usage.collocation.rank(batch, chosen[batch.documents], k, COLLOCATE_USES)
     words, strengths, counts = (part[:, 1][ranked.words[:, 1] >= 0] for part in ranked)
     table = pd.DataFrame(
         {

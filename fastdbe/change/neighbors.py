@@ -11,44 +11,35 @@ from fastdbe.corpus.index import established
 from fastdbe.support.arrays import unit
 from fastdbe.support.nearest import nearest
 from fastdbe.support.resources import in_threads
+from fastdbe.usage.sides import SHOWN, Sides
 from fastdbe.usage.usage import Usage
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from fastdbe.usage.batches import Batch
     from fastdbe.usage.design import Design
 
-NEIGHBORS = 5
 # Neighbours come from this many of the most frequent words, whose vectors are the best measured.
 CANDIDATES = 8_000
 # Below the leading rows of a table, a shorter search keeps neighbours from being its main cost.
 LEADING, FEWER_CANDIDATES = 2_000, 2_000
 
 
-class Sides(NamedTuple):
+class Company(NamedTuple):
     """For each of two sides, some words for each word."""
 
     neighbors: list[list[tuple[str, ...]]]
     collocates: list[list[tuple[str, ...]]]
 
 
-def either_side(usage: Usage, design: Design, cuts: np.ndarray, found: pd.DataFrame) -> Sides:
-    """Each word's company before, and from, its period in `cuts`; none where it is absent.
+def either_side(usage: Usage, design: Design, found: pd.DataFrame, sides: Sides) -> Company:
+    """Each word's company before, and from, its cut; none where it is absent.
 
     `found` is the scan, whose best words get the full search for neighbours.
     """
-    nearby, beside = np.full((2, 2, len(cuts), NEIGHBORS), -1)
-    whole = usage.whole
-    rank = whole.collocation.rank
-
-    def add_collocates(batch: Batch, late: np.ndarray) -> None:
-        beside[:, batch.words] = rank(batch, late, NEIGHBORS).words.swapaxes(0, 1)
-
-    sides, overall = usage.mean_contexts(design, cuts, add_collocates)
-    ids = np.arange(len(cuts))
-    if usage is not whole:
-        overall, ids = whole.means, whole.corpus.find_words(usage.words)
+    whole, cuts, nearby = usage.whole, sides.cuts, np.full_like(sides.collocates, -1)
+    overall = sides.overall() if usage is whole else whole.means
+    ids = np.arange(len(cuts)) if usage is whole else whole.corpus.find_words(usage.words)
     overall, leads = unit(overall), np.zeros(len(cuts), dtype=bool)
     leads[found.nlargest(LEADING, "score")["word"]] = True
     counts, so_far = usage.period_counts(design), np.cumsum(whole.period_counts(design), axis=0)
@@ -62,17 +53,17 @@ def either_side(usage: Usage, design: Design, cuts: np.ndarray, found: pd.DataFr
         pool = frequent(so_far[-1] - so_far[cut - 1] if side else so_far[cut - 1], CANDIDATES)
         for words, among in ((own[leads[own]], pool), (own[~leads[own]], pool[:FEWER_CANDIDATES])):
             if len(words):
-                queries = sides[words, side], ids[words]
+                queries = sides.means(words, side), ids[words]
                 nearby[side, words] = most_like(*queries, among, overall[among], threads=threads)
 
     in_threads(search, cases, usage.threads)
     neighbors, collocates = (
-        [spelled(side, whole.words) for side in part] for part in (nearby, beside)
+        [spelled(side, whole.words) for side in part] for part in (nearby, sides.collocates)
     )
     for lists in neighbors if usage is not whole else ():
         for i, phrase in enumerate(usage.words):
             lists[i] = tuple(word for word in lists[i] if f" {word} " not in f" {phrase} ")
-    return Sides(neighbors, collocates)
+    return Company(neighbors, collocates)
 
 
 def frequent(counts: np.ndarray, n: int) -> np.ndarray:
@@ -91,7 +82,7 @@ def most_like(
     """
     place = np.full(max(pool.max(initial=0), words.max(initial=0)) + 2, -1, np.int32)
     place[pool] = np.arange(len(pool))
-    found = nearest(queries, directions, NEIGHBORS, itself=place[words], **search)
+    found = nearest(queries, directions, SHOWN, itself=place[words], **search)
     return np.append(pool, -1)[found]
 
 

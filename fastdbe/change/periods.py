@@ -15,8 +15,9 @@ from fastdbe.support.arrays import ratio, unit
 from fastdbe.support.errors import InputError
 from fastdbe.usage.batches import MAX_USES, MIN_USES
 from fastdbe.usage.concordance import find_term, spread_uses
+from fastdbe.usage.sides import BORROWED
 from fastdbe.usage.statistic import MIN_BUCKETS, MIN_EACH_SIDE, relative
-from fastdbe.usage.usage import BORROWED, Usage
+from fastdbe.usage.usage import Usage
 
 if TYPE_CHECKING:
     from fastdbe.change.analysis import Analysis

@@ -88,20 +88,16 @@ def _compute(usage: Usage, periods: tuple[int, int] | None, scope: Scope) -> pd.
     first, last = periods or (0, len(corpus.periods) - 1)
     design = usage.design if periods is None else usage.over_time(first, last, scope)
     counts, tokens = usage.period_counts(design), period_tokens(usage, design)
-    found = usage.evidence if periods is None else usage.test(design)
-
-    # A word that was not tested is described across the middle of the periods with text.
-    filled, names = np.flatnonzero(tokens), corpus.periods[first : last + 1]
-    cuts = np.full(len(usage.words), filled[len(filled) // 2])
-    cuts[found["word"]] = found["changepoint"]
+    found, sides = (usage.evidence, usage.sides) if periods is None else usage.survey(design)
+    names = corpus.periods[first : last + 1]
     ((before, after), (lost, gained)), table, steps = together(
         usage.threads,
-        partial(either_side, usage, design, cuts, found),
+        partial(either_side, usage, design, found, sides),
         partial(figures, usage, found),
         partial(rate_steps, counts, tokens),
     )
     timing = found.set_index("word").reindex(table.index)
-    cuts = np.where(table["q_value"] < LEVEL, cuts, steps)
+    cuts = np.where(table["q_value"] < LEVEL, sides.cuts, steps)
     table = table.assign(
         changepoint=labels(timing["changepoint"], names),
         changepoint_low=labels(timing["low"], names),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import pkgutil
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING, Annotated, Any
@@ -171,6 +172,10 @@ def train(
         wanted = requested_features(context.params, context.meta.get(FEATURE_TABLES, ()))
         model = fastdbe.train(one_source(source), features=wanted, path=run.corpus_path, **options)
         save_run(run, model, source=source, metadata=metadata)
+        if "words" in model.evidence:  # training has read the uses, and a later command would again
+            with suppress(InputError):
+                model.changes()
+                run.keep_tables(model.tables)
     summarize(model, out, began)
 
 

@@ -18,8 +18,9 @@ MIN_WITNESSES = 3
 
 def as_dicts(table: pd.DataFrame) -> list[dict[str, Any]]:
     """The rows, with None for what is missing."""
-    rows = np.where(table.notna(), table.to_numpy(object), None).tolist()
-    return [dict(zip(table.columns, row, strict=True)) for row in rows]
+    cells = table.to_numpy(object, copy=True)
+    cells[table.isna().to_numpy(bool)] = None
+    return [dict(zip(table.columns, row, strict=True)) for row in cells.tolist()]
 
 
 class Screen:

@@ -13,7 +13,7 @@ from fastdbe.training import prior, start
 from fastdbe.training.fit import Fixed
 from fastdbe.training.offsets import add_communities
 from fastdbe.usage.batches import Batch
-from fastdbe.usage.usage import MEAN_USES
+from fastdbe.usage.sides import SAMPLED_USES
 
 #: A vector is replaced by a better one when its word has this many times the uses that it rests
 #: on, if this much of the word's static vector belongs in it.
@@ -214,7 +214,7 @@ def _fit_of_last_vectors(model: Embeddings, past: Embeddings, words: np.ndarray)
             totals = np.add.reduceat(sums, batch.offsets[:-1])
             means[batch.words] = totals / np.diff(batch.offsets)[:, None]
 
-        usage.map_raw(usage.design, wanted, MEAN_USES, average)
+        usage.map_raw(usage.design, wanted, SAMPLED_USES, average)
     means, vectors = means[words], past.vectors(past.periods[-1])[words]
     means, vectors = means - means.mean(axis=0), vectors - vectors.mean(axis=0)
     variances, axes = np.linalg.eigh(means.T @ means)

@@ -23,4 +23,5 @@ def rank_collocates(
     borrowed: float,
     witnesses: int,
     k: int,
+    most: int,
 ) -> tuple[ndarray, ndarray, ndarray]: ...

@@ -71,6 +71,7 @@ def rank_collocates(
     float borrowed,
     int witnesses,
     Py_ssize_t k,
+    Py_ssize_t most,
 ):
     """For each word and side, the `k` strongest collocates: their ids, strengths and counts.
 
@@ -84,7 +85,8 @@ def rank_collocates(
     cdef int32_t[::1] touched = np.empty(usual.shape[0] + 1, np.int32)
     cdef Tally *tallies = <Tally *> &memory[0]
     cdef Tally *tally
-    cdef Py_ssize_t v, i, j, n, side, rank, first, last, final = documents.shape[0] - 1
+    cdef Py_ssize_t v, i, j, n, side, rank, first, last, nth, count
+    cdef double step
     cdef int32_t word, own
     cdef float mass[2]
     cdef float margin[2]
@@ -92,11 +94,15 @@ def rank_collocates(
     with nogil:
         for v in range(offsets.shape[0] - 1):
             n, mass[0], mass[1] = 0, 0, 0
-            for i in range(offsets[v], offsets[v + 1]):
-                prefetch(&starts[documents[min(i + 16, final)]])
-                prefetch(&ends[documents[min(i + 16, final)]])
-                j = min(i + 8, final)
+            count = min(offsets[v + 1] - offsets[v], most)
+            step = <double> (offsets[v + 1] - offsets[v]) / count
+            for nth in range(count):
+                j = min(offsets[v] + <Py_ssize_t> ((nth + 16) * step), documents.shape[0] - 1)
+                prefetch(&starts[documents[j]])
+                prefetch(&ends[documents[j]])
+                j = min(offsets[v] + <Py_ssize_t> ((nth + 8) * step), documents.shape[0] - 1)
                 prefetch(&tokens[starts[documents[j]] + max(places[j] - reach, 0)])
+                i = offsets[v] + <Py_ssize_t> (nth * step)
                 first = starts[documents[i]] + places[i]
                 last = first + extents[i]
                 side = sides[i]

@@ -35,10 +35,13 @@ class Collocation:
         self.usual = (1 - (1 - frequency) ** (2 * WINDOW)).astype(np.float32)
         self.surprisal = -np.log(frequency).astype(np.float32)
 
-    def rank(self, batch: Batch, sides: np.ndarray, k: int) -> Collocates:
-        """The `k` strongest on each side, given whether each use is on the second."""
+    def rank(self, batch: Batch, sides: np.ndarray, k: int, most: int) -> Collocates:
+        """The `k` strongest on each side, given whether each use is on the second.
+
+        At `most` so many uses of a word are read, evenly spread.
+        """
         text = self.corpus.tokens, self.corpus.starts, self.corpus.ends
-        places = batch.documents, batch.places, batch.extents, batch.offsets
-        uses = sides.view(np.uint8), batch.weights, batch.clusters
-        words = self.usual, self.surprisal, WINDOW, AVERAGE_USES, MIN_EACH_SIDE
-        return Collocates(*rank_collocates(*text, *places, *uses, *words, k))
+        uses = *text, batch.documents, batch.places, batch.extents, batch.offsets
+        about = sides.view(np.uint8), batch.weights, batch.clusters, self.usual, self.surprisal
+        found = rank_collocates(*uses, *about, WINDOW, AVERAGE_USES, MIN_EACH_SIDE, k, most)
+        return Collocates(*found)

@@ -46,16 +46,16 @@ def gather(batches: list[dict[str, np.ndarray]], prior: Sequence[float] | None) 
 def test_batch(design: Design, drift: Drift, batch: Batch) -> dict[str, np.ndarray]:
     """What `gather` needs of a batch whose contexts are as the space gives them.
 
-    The contexts are left net of the drift and the controls, if any word could be tested.
+    The contexts are left net of the drift and the controls.
     """
     layout = lay_out(design, batch)
     segments, buckets = layout.segments, design.buckets.take(batch.clusters)
-    if len(segments) == 0:
-        return {}
-    words = batch.words[np.searchsorted(batch.offsets, segments[:, 0], side="right") - 1]
     drift.remove(batch, layout)
     contexts = batch.contexts if layout.groups is None else batch.contexts.copy()
     remove_strata(design, batch, layout)
+    if len(segments) == 0 or len(design.span_starts) < 2:
+        return {}
+    words = batch.words[np.searchsorted(batch.offsets, segments[:, 0], side="right") - 1]
     firsts = np.empty(0, np.int64)
     if design.communities is not None:
         firsts = np.flatnonzero(np.diff(words, prepend=-1, append=-1))

@@ -66,7 +66,8 @@ def word_steps(usage: Usage) -> Steps:
             cells = _cells(batch, batch.offsets, design, np.isin(batch.words, words))
             steps.fill(words, cells, design)
 
-    found = usage.evidence = usage.test(design, visit=follow)
+    found, usage.sides = usage.survey(design, follow)
+    usage.evidence = found
     steps.chance[found["word"]] *= found["chance"]
     return steps
 

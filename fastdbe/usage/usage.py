@@ -17,7 +17,7 @@ from fastdbe.corpus import Corpus, _count
 from fastdbe.corpus.columns import find_column, matches
 from fastdbe.support.arrays import digest
 from fastdbe.usage._concordance import count_witnesses
-from fastdbe.usage._loops import WIDTH, subtract_rows, sum_groups
+from fastdbe.usage._loops import subtract_rows
 from fastdbe.usage.batches import (
     MIN_USES,
     TEST_USES,
@@ -37,6 +37,7 @@ from fastdbe.usage.drift import Drift, fit_drift, moments, sample_words
 from fastdbe.usage.kinds import word_kinds
 from fastdbe.usage.scan import gather, test_batch
 from fastdbe.usage.scope import DEFAULT, Scope
+from fastdbe.usage.sides import Sides
 from fastdbe.usage.uses import read_windows
 
 if TYPE_CHECKING:
@@ -45,11 +46,11 @@ if TYPE_CHECKING:
 #: The version of the estimators. A saved table with another is computed again.
 METHOD = 2
 REMEMBERED, DESIGNS = 6, 2  # tables and comparisons, other than the default ones
-# A mean context is taken over this many uses, and borrows this weight from the word's other uses.
-MEAN_USES, BORROWED = 400, 2.0
 # The sample of a word's uses grows with the communities, up to this many times.
 MAX_GROWTH = 8
 PRIOR_WORDS = 1_000
+
+Visit = Callable[[Batch, dict[str, np.ndarray]], None]
 
 _libraries = cache(ThreadpoolController)
 
@@ -229,7 +230,18 @@ class Usage:
     @cached_property
     def evidence(self) -> pd.DataFrame:
         """The test of `design`. A saved one may be assigned."""
-        return self.test(self.design)
+        found, self.sides = self.survey(self.design)
+        return found
+
+    @cached_property
+    def sides(self) -> Sides:
+        """The description that goes with `evidence`. A saved test needs a pass for it."""
+        found = self.evidence
+        if (sides := vars(self).get("sides")) is None:
+            sides = self._blank_sides(self.design)
+            sides.cuts[found["word"]] = found["changepoint"]
+            self.map_batches(self.design, np.ones(len(self.words), bool), TEST_USES, sides.add)
+        return sides
 
     def community_evidence(self, column: str) -> pd.DataFrame:
         """The test of `community_design`, which is kept in `community_scans`."""
@@ -237,30 +249,49 @@ class Usage:
             self.community_scans[column] = self.test(self.community_design(column))
         return self.community_scans[column]
 
-    def test(
-        self,
-        design: Design,
-        most: int | None = None,
-        visit: Callable[[Batch, dict[str, np.ndarray]], None] | None = None,
-    ) -> pd.DataFrame:
+    def survey(self, design: Design, visit: Visit | None = None) -> tuple[pd.DataFrame, Sides]:
+        """`test` all words, and in the same pass describe each on both sides of its changepoint.
+
+        `visit` is shown each batch, as `map_batches` gives it, with its tests.
+        """
+        sides = self._blank_sides(design)
+
+        def describe(batch: Batch, tests: dict[str, np.ndarray]) -> None:
+            if tests:
+                sides.cuts[tests["word"]] = tests["changepoint"]
+                if visit is not None:
+                    visit(batch, tests)
+            sides.add(batch)
+
+        return self._scan(design, np.ones(len(self.words), bool), describe), sides
+
+    def _blank_sides(self, design: Design) -> Sides:
+        """A word that is not tested is described across the middle of the periods with text."""
+        filled = np.flatnonzero(self.whole.period_counts(design).any(axis=1))
+        middle = filled[len(filled) // 2] if len(filled) else 0
+        return Sides(np.full(len(self.words), middle), self.whole.collocation)
+
+    def test(self, design: Design, most: int | None = None) -> pd.DataFrame:
         """A row of numbers for each word, or word and community, with enough uses to be tested.
 
         `word` and `community` are indices. `chance` is the posterior probability of a change, and
         `chance_apart` that of a community's moving otherwise than the others. `attrs` says how the
-        comparison was made. With `most`, only so many evenly spread words are tested. `visit` is
-        shown each batch, as `map_batches` gives it, with its tests.
+        comparison was made. With `most`, only so many evenly spread words are tested.
         """
-        counts, limit = self.span_counts(design), TEST_USES
-        if design.communities is not None:
-            limit *= min(design.communities.max(initial=0) + 1, MAX_GROWTH)
+        counts = self.span_counts(design)
         words = (counts.sum(axis=0) >= MIN_USES) & (np.count_nonzero(counts, axis=0) > 1)
         if most is not None and words.sum() > most:
             words &= np.cumsum(words) % -(-words.sum() // most) == 0
-        drift = self.drift(design)
+        return self._scan(design, words)
+
+    def _scan(self, design: Design, words: np.ndarray, visit: Visit | None = None) -> pd.DataFrame:
+        drift, limit = self.drift(design), TEST_USES
+        if design.communities is not None:
+            limit *= min(design.communities.max(initial=0) + 1, MAX_GROWTH)
 
         def scan(batch: Batch) -> dict[str, np.ndarray]:
             tests = test_batch(design, drift, batch)
-            if tests and visit is not None:
+            if visit is not None:
                 visit(batch, tests)
             return tests
 
@@ -339,35 +370,7 @@ class Usage:
     @cached_property
     def means(self) -> np.ndarray:
         """Each word's mean context."""
-        return self.mean_contexts(self.design, np.zeros(len(self.words), np.int64))[1]
-
-    def mean_contexts(
-        self,
-        design: Design,
-        cuts: np.ndarray,
-        visit: Callable[[Batch, np.ndarray], None] | None = None,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Each word's mean context on either side of its cut, words × 2 × WIDTH, and over all.
-
-        `visit` is shown each batch, with whether each use is on the later side.
-        """
-        sums = np.zeros((len(cuts), 2, WIDTH), dtype=np.float32)
-        masses = np.zeros((len(cuts), 2, 1), dtype=np.float32)
-
-        def add(batch: Batch) -> None:
-            n, sizes = len(batch.words), np.diff(batch.offsets)
-            late = batch.periods >= np.repeat(cuts[batch.words], sizes)
-            groups = np.repeat(2 * np.arange(n), sizes) + late
-            if visit is not None:
-                visit(batch, late)
-            totals = sum_groups(batch.contexts, batch.weights, groups, 2 * n)
-            sums[batch.words], masses[batch.words] = (part.reshape(n, 2, -1) for part in totals)
-
-        self.map_batches(design, np.ones(len(cuts), bool), MEAN_USES, add)
-        overall = sums.sum(axis=1) / np.maximum(masses.sum(axis=1), 1e-9)
-        if design is vars(self).get("design"):
-            vars(self).setdefault("means", overall)
-        return (sums + BORROWED * overall[:, None]) / (masses + BORROWED), overall
+        return self.sides.overall()
 
 
 def _net(design: Design, drift: Drift, batch: Batch) -> Batch:
