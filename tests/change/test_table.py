@@ -193,3 +193,10 @@ def test_the_same_text_with_other_authors_is_refused(model, story, tmp_path):
     for author in ("group", False):
         with pytest.raises(InputError, match="other authors"):
             fastdbe.load(tmp_path / "model", fastdbe.Corpus.build(frame, author=author))
+
+
+def test_a_model_that_was_saved_before_its_table_gives_the_same_one(model, tmp_path):
+    fresh = fastdbe.train(model.corpus, dim=16, epochs=2, threads=1)
+    fresh.save(tmp_path / "model")
+    loaded = fastdbe.load(tmp_path / "model", corpus=model.corpus)
+    pd.testing.assert_frame_equal(loaded.changes(), fresh.changes())

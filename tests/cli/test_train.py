@@ -6,7 +6,7 @@ import typer
 
 import fastdbe
 from fastdbe.cli.app import app
-from fastdbe.model.folder import read_manifest
+from fastdbe.model.folder import find_run, read_manifest
 from fastdbe.run import open_run
 
 
@@ -190,3 +190,9 @@ def test_a_runs_folder_serves_as_a_models_corpus(run, tmp_path):
     assert (
         fastdbe.load(tmp_path / "model", corpus=run).corpus.fingerprint == model.corpus.fingerprint
     )
+
+
+def test_training_keeps_the_table_that_changes_would_compute(cli, run):
+    kept = fastdbe.load(run).tables["changes"]
+    find_run(run).tables_path.unlink()
+    assert [row["word"] for row in cli.rows("changes", run)] == kept["word"].tolist()
