@@ -4,22 +4,20 @@ from __future__ import annotations
 
 import logging
 import math
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.util import find_spec
-from itertools import takewhile
 from typing import Any
 
 import joblib
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from fastdbe import baselines as skipgrams
 from fastdbe.corpus import Corpus
 from fastdbe.corpus.sampling import hold_out, sample
 from fastdbe.evaluate import detection, geometry, heldout, probes, supervised
+from fastdbe.evaluate.lanes import run_lanes
 from fastdbe.evaluate.parses import Parse, Parses, parts_of_speech, read_parses
 from fastdbe.evaluate.recipes import Recipe, own_vocabulary
 from fastdbe.model.model import Model
@@ -28,7 +26,6 @@ from fastdbe.support.errors import DivergenceError, InputError, check_choice, ch
 from fastdbe.support.resources import resolve_threads
 from fastdbe.support.storage import StrPath
 from fastdbe.training.warmups import WarmUps
-from fastdbe.usage.usage import one_blas_thread
 
 log = logging.getLogger(__name__)
 
@@ -108,7 +105,17 @@ def run_all(
         seed=check_integer("seed", seed, 0),
         running={"threads": threads, "checkpoint": checkpoint, "progress": False},
     )
-    results = _run_lanes(suite, _lanes(names, threads), on_study)
+    results: dict[str, dict[str, Any]] = {}
+
+    def run(lane: list[str], share: int) -> Iterator[None]:
+        own = replace(suite, running=suite.running | {"threads": share})
+        for name in lane:
+            log.info("Running the study %s", name)
+            on_study(name)
+            results[name] = _attempt(getattr(own, name))
+            yield
+
+    run_lanes([partial(run, lane) for lane in _lanes(names, threads)], threads)
     return {name: results[name] for name in names}
 
 
@@ -124,33 +131,6 @@ def _lanes(names: Sequence[str], threads: int) -> list[list[str]]:
     lanes = [[name] for name in _APART if name in names]
     lanes.insert(1, [name for name in names if name not in _APART])
     return list(filter(None, lanes))
-
-
-def _run_lanes(
-    suite: _Suite, lanes: list[list[str]], on_study: Callable[[str], None]
-) -> dict[str, dict[str, Any]]:
-    results, ended, threads = {}, threading.Event(), suite.running["threads"]
-    at_once = min(len(lanes), threads)
-
-    def run(lane: list[str]) -> None:
-        # A lane that has had to wait until last finds the others ending.
-        share = threads if lane is lanes[-1] and len(lanes) > at_once else threads // at_once
-        own = replace(suite, running=suite.running | {"threads": share})
-        with threadpool_limits(1, "openmp"):
-            for name in takewhile(lambda _: not ended.is_set(), lane):
-                log.info("Running the study %s", name)
-                on_study(name)
-                results[name] = _attempt(getattr(own, name))
-
-    try:
-        with one_blas_thread():
-            if len(lanes) == 1:
-                run(lanes[0])
-            else:
-                joblib.Parallel(at_once, backend="threading")(map(joblib.delayed(run), lanes))
-    finally:
-        ended.set()
-    return results
 
 
 def _attempt(study: Callable[[], Outcome]) -> dict[str, Any]:

@@ -89,7 +89,9 @@ cdef wide add_pairs(Pairs *own, const Cut *cut, float weight, Step *step) noexce
     memset(squares, 0, sizeof(squares))
     multiply_pairs(own, cut.scores[0])
     for a in range(1, own.count):
-        add_row_of_pairs(own.products[a], a, own.errors, cut.loadings, weight, own.combined[a], total, squares)
+        add_row_of_pairs(
+            own.products[a], a, own.errors, cut.loadings, weight, own.combined[a], total, squares
+        )
     step.total = step.squares = 0
     for a in range(8):
         step.total += 2 * total[a]

@@ -214,7 +214,9 @@ cdef wide centre_pool(Pool *pool, int cuts) noexcept nogil:
             add(pool.cuts[c].scores[b], -pool.cuts[c].information[b], pool.common[c])
 
 
-cdef wide weigh_apart(Workspace *work, int cuts, const Step *within, Step *steps, Verdict *verdict) noexcept nogil:
+cdef wide weigh_apart(
+    Workspace *work, int cuts, const Step *within, Step *steps, Verdict *verdict
+) noexcept nogil:
     """Test how the segment's step differs from the same word's in the other communities."""
     cdef Sums *sums = &work.sums
     cdef Pool *pool = &work.pool
@@ -292,7 +294,8 @@ def test_segments(
     cdef uint8_t[::1] memory = aligned((sizeof(Workspace),), np.uint8, np.zeros)
     cdef Workspace *work = <Workspace *> &memory[0]
     cdef Uses own, every = Uses(
-        0, cuts, &contexts[0, 0], &weights[0], &contrasts[0, 0], &spans[0], &buckets[0], &order[0], &pulls[0]
+        0, cuts, &contexts[0, 0], &weights[0], &contrasts[0, 0], &spans[0], &buckets[0],
+        &order[0], &pulls[0],
     )
     cdef bint pooled = firsts.shape[0] > 0
     cdef Py_ssize_t first, last

@@ -14,7 +14,9 @@ cdef extern from "contexts.h" nogil:
     void add_narrow "row_add_narrow"(float *total, float scale, const uint32_t *row) noexcept
     void assign "row_set"(float *out, float scale, const float *row) noexcept
     void difference "row_difference"(float *out, float scale, const float *row, const float *other) noexcept
-    void add_rows(float *total, const float *weights, const float *rows, const int32_t *picks, int64_t n) noexcept
+    void add_rows(
+        float *total, const float *weights, const float *rows, const int32_t *picks, int64_t n
+    ) noexcept
     float dot "row_dot"(const float *one, const float *other) noexcept
     void eight_dots(const float *one, const float *rows, float *out) noexcept
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 # The sample that the space is fitted on, and how many of its uses measure the spread round a mean.
 TOKENS, WORDS, USES_EACH, MIN_USES, SPREAD_USES = 12_000_000, 5_000, 96, 16, 50_000
-PART_WORDS = 128  # that one thread takes at a time
+PARTS = 8  # of that sample, for threads. Each holds a covariance matrix.
 # A direction's variance is this power of how well it tells words apart.
 EMPHASIS = 0.6
 # Words count as differing by at most this many times the variance within them; real text has 2.
@@ -48,7 +48,8 @@ class Space:
         np.concatenate([vectors, topics], axis=1, out=table[:-1])
 
         edges = np.unique(windows.offsets)
-        parts = (edges[at : at + PART_WORDS + 1] for at in range(0, len(edges) - 1, PART_WORDS))
+        size = len(edges) // PARTS + 1
+        parts = (edges[at : at + size + 1] for at in range(0, len(edges) - 1, size))
         found = in_threads(partial(_moments, windows, table), parts, threads)
         means = np.vstack(
             [np.empty((0, 3 * vectors.shape[1] + WIDTH), np.float32), *(m for m, *_ in found)]
