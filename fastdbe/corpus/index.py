@@ -101,8 +101,8 @@ class Index:
         filled = np.flatnonzero(self.period_tokens)
         if len(filled) < 2:
             raise InputError(
-                f"{purpose} needs at least two periods with documents, and there is one: choose "
-                "a shorter period="
+                f"{purpose} needs at least two periods with words of the vocabulary, and there is "
+                "one: choose a shorter period="
             )
         first = int(filled[0]) if start is None else self.period_index(start)
         last = int(filled[-1]) if end is None else self.period_index(end)

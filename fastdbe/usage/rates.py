@@ -46,10 +46,18 @@ def rate_dispersion(counts: np.ndarray) -> np.ndarray:
 def log_ratio(before: np.ndarray, after: np.ndarray, sizes: tuple[Any, Any]) -> np.ndarray:
     """log2 of the rate after over the rate before, given the tokens on each side.
 
-    One use is added, shared by size, so that the ratio is finite and 0 for an unused word.
+    Each side's uses are set against those that an even rate would give it, with half a use added
+    to both. So the ratio is finite, and a side with too little text to expect a use says little.
+
+    >>> log_ratio(np.array([0, 0, 3000]), np.array([0, 63, 0]), (1e5, 2)).round(1).tolist()
+    [0.0, 14.0, -0.2]
     """
-    share = sizes[0] / (sizes[0] + sizes[1])
-    return np.log2((after / (1 - share) + 1) / (before / share + 1))
+    share, total = sizes[0] / (sizes[0] + sizes[1]), before + after
+    early, late = (
+        (before + 0.5) / (total * share + 0.5),
+        (after + 0.5) / (total * (1 - share) + 0.5),
+    )
+    return np.log2(late / early)
 
 
 def split_counts(

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from fastdbe.usage._scores import test_segments
-from fastdbe.usage.batches import Batch
+from fastdbe.usage.batches import MIN_USES, Batch
 from fastdbe.usage.contrasts import lay_out, remove_strata
 from fastdbe.usage.design import Design
 from fastdbe.usage.drift import Drift
 from fastdbe.usage.posterior import SIZES, fit_prior, likelihood, posterior
-from fastdbe.usage.statistic import Tests, estimate, weigh
+from fastdbe.usage.statistic import MIN_BUCKETS, MIN_EACH_SIDE, Tests, estimate, weigh
 from fastdbe.usage.timing import Projections, locate
 
 # With less chance than this and no sign of a change, a mean effect shows only how rare the word is.
@@ -41,6 +41,18 @@ def gather(batches: list[dict[str, np.ndarray]], prior: Sequence[float] | None) 
     found["chance_apart"] = 0.0
     found.loc[compared, "chance_apart"] = posterior(apart[compared])[:, 1:].sum(axis=1)
     return found
+
+
+def why_untested(design: Design, found: pd.DataFrame) -> list[str]:
+    """A note if nothing could be tested, which a table would not tell from nothing changing."""
+    if len(found) == 0:
+        return [
+            f"No word could be tested. One needs {MIN_USES} uses by {MIN_BUCKETS} witnesses, and "
+            f"{MIN_EACH_SIDE} witnesses on each side."
+        ]
+    if design.communities is not None and found["p_interaction"].isna().all():
+        return ["No word could be compared between two communities, so only q_within is given."]
+    return []
 
 
 def test_batch(design: Design, drift: Drift, batch: Batch) -> dict[str, np.ndarray]:

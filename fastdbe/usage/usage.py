@@ -35,7 +35,7 @@ from fastdbe.usage.copies import find_originals
 from fastdbe.usage.design import Design, make_design
 from fastdbe.usage.drift import Drift, fit_drift, moments, sample_words
 from fastdbe.usage.kinds import word_kinds
-from fastdbe.usage.scan import gather, test_batch
+from fastdbe.usage.scan import gather, test_batch, why_untested
 from fastdbe.usage.scope import DEFAULT, Scope
 from fastdbe.usage.sides import Sides
 from fastdbe.usage.uses import read_windows
@@ -302,7 +302,7 @@ class Usage:
             "control": design.controls,
             "shared_drift": drift.distance,
             "shifted_words": [self.corpus.words[i] for i in np.flatnonzero(design.skipped)],
-            "notes": design.notes,
+            "notes": design.notes + why_untested(design, found),
         }
         return found
 

@@ -200,3 +200,10 @@ def test_a_model_that_was_saved_before_its_table_gives_the_same_one(model, tmp_p
     fresh.save(tmp_path / "model")
     loaded = fastdbe.load(tmp_path / "model", corpus=model.corpus)
     pd.testing.assert_frame_equal(loaded.changes(), fresh.changes())
+
+
+def test_a_period_with_almost_no_text_shows_no_fall_and_says_why_nothing_is_tested(writer):
+    table = writer(1).add(600, 2000, range(20)).add(1, 2001, [0]).train().changes()
+    assert table["frequency_change"].min() > -1.5
+    assert table["p_value"].isna().all()
+    assert "No word could be tested" in table.attrs["notes"][-1]
