@@ -106,10 +106,15 @@ def keeping_tables(run: Run) -> Iterator[Model]:
     before = dict(model.tables)
     yield model
     if any(table is not before.get(name) for name, table in model.tables.items()):
-        try:
-            run.keep_tables(model.tables)
-        except (InputError, OSError) as error:
-            note(f"The table was not kept in the run: {error}")
+        keep_tables(run, model)
+
+
+def keep_tables(run: Run, model: Model) -> None:
+    """Save a model's tables in its run. They can be computed again, so a failure is only noted."""
+    try:
+        run.keep_tables(model.tables)
+    except (InputError, OSError) as error:
+        note(f"The table was not kept in the run: {error}")
 
 
 def print_findings(

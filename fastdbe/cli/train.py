@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import fastdbe
+from fastdbe.cli.change import keep_tables
 from fastdbe.cli.config import FEATURE_TABLES, load_config
 from fastdbe.cli.features import requested_features
 from fastdbe.cli.options import OverwriteOption, RunArgument, SeedOption, ThreadsOption, defaults_of
@@ -172,10 +173,10 @@ def train(
         wanted = requested_features(context.params, context.meta.get(FEATURE_TABLES, ()))
         model = fastdbe.train(one_source(source), features=wanted, path=run.corpus_path, **options)
         save_run(run, model, source=source, metadata=metadata)
-        if "words" in model.evidence:  # training has read the uses, and a later command would again
-            with suppress(InputError):
-                model.changes()
-                run.keep_tables(model.tables)
+    if "words" in model.evidence:  # training has read the uses, and a later command would again
+        with suppress(InputError):  # there may be no table, as with text in a single period
+            model.changes()
+            keep_tables(run, model)
     summarize(model, out, began)
 
 

@@ -222,10 +222,15 @@ class Corpus(Index):
         """The number of tokens that are in the vocabulary."""
         return int(self.sizes.sum())
 
+    @property
+    def token_hash(self) -> int:
+        """A hash of the documents' tokens alone."""
+        return self._measures[1]
+
     @cached_property
     def fingerprint(self) -> str:
         """A digest of the documents' tokens and periods, and of the vocabulary."""
-        digest = hashlib.sha256(json.dumps([self._measures[1], self.words, self.periods]).encode())
+        digest = hashlib.sha256(json.dumps([self.token_hash, self.words, self.periods]).encode())
         digest.update(self.period_ids.data)
         return digest.hexdigest()[:32]
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fastdbe.corpus import Corpus, _count
+from fastdbe.corpus import Corpus
 from fastdbe.embeddings.embeddings import Embeddings
 from fastdbe.engine.parameters import Parameters
 from fastdbe.usage.batches import Contexts
@@ -59,9 +59,10 @@ class WarmUps:
 
 
 def _key(model: Embeddings, corpus: Corpus) -> str:
-    tokens = _count.measure(corpus.tokens, corpus.starts, corpus.ends)[1]
     settings = {name: value for name, value in asdict(model.settings).items() if name not in LATER}
-    return repr((tokens, len(corpus.words), settings, model.walk is None, model.shrinkage))
+    return repr(
+        (corpus.token_hash, len(corpus.words), settings, model.walk is None, model.shrinkage)
+    )
 
 
 def _copy(static: Parameters) -> Parameters:
