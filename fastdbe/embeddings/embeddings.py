@@ -14,13 +14,14 @@ import pandas as pd
 from fastdbe.corpus.cells import plain_value
 from fastdbe.embeddings.queries import Queries
 from fastdbe.support.arrays import renumber
+from fastdbe.support.blas import one_blas_thread
 from fastdbe.support.errors import InputError, listed
 from fastdbe.support.resources import resolve_threads, together
 from fastdbe.usage.batches import Contexts
 from fastdbe.usage.controls import default_controls
 from fastdbe.usage.copies import find_originals
 from fastdbe.usage.space import Space
-from fastdbe.usage.usage import Usage, one_blas_thread
+from fastdbe.usage.usage import Usage
 
 if TYPE_CHECKING:
     from fastdbe.corpus import Corpus

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 import joblib
 from threadpoolctl import threadpool_limits
 
-from fastdbe.usage.usage import one_blas_thread
+from fastdbe.support.blas import one_blas_thread
 
 #: Takes its number of threads, and yields wherever it may be stopped.
 Lane = Callable[[int], Iterator[None]]

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import ThreadpoolController
 
 from fastdbe.corpus import Corpus, _count
 from fastdbe.corpus.columns import find_column, matches
 from fastdbe.support.arrays import digest
+from fastdbe.support.blas import one_blas_thread
 from fastdbe.usage._concordance import count_witnesses
 from fastdbe.usage._loops import subtract_rows
 from fastdbe.usage.batches import (
@@ -51,13 +50,6 @@ MAX_GROWTH = 8
 PRIOR_WORDS = 1_000
 
 Visit = Callable[[Batch, dict[str, np.ndarray]], None]
-
-_libraries = cache(ThreadpoolController)
-
-
-def one_blas_thread() -> AbstractContextManager[Any]:
-    """Meanwhile results do not depend on the number of cores."""
-    return _libraries().limit(limits=1, user_api="blas")
 
 
 class Usage:
