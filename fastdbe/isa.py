@@ -1,20 +1,5 @@
-"""Which instruction set the kernel runs on."""
+"""The public names of the kernel's instruction sets."""
 
-import os
+from fastdbe.engine.isa import active, available
 
-from fastdbe.engine import _kernel
-from fastdbe.support.errors import InputError
-
-
-def available() -> list[str]:
-    """The instruction sets that this processor can run, slowest first."""
-    return _kernel.instruction_sets()
-
-
-def active() -> str:
-    """The fastest available instruction set, or the one that `FASTDBE_ISA` names."""
-    names = available()
-    name = os.environ.get("FASTDBE_ISA", "").strip().lower() or names[-1]
-    if name not in names:
-        raise InputError(f"FASTDBE_ISA is {name!r}, but this processor runs {', '.join(names)}")
-    return name
+__all__ = ["active", "available"]

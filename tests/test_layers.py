@@ -3,6 +3,8 @@
 import ast
 import inspect
 import re
+from collections import defaultdict
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,7 @@ import fastdbe
 
 ROOT = Path(__file__).parent.parent
 PACKAGE = ROOT / "fastdbe"
+HOMES = fastdbe._HOMES | {"InputError": "support.errors"}
 
 
 def documented_layers():
@@ -20,8 +23,8 @@ def documented_layers():
     return {name: int(n) for n, cell in rows for name in re.findall(r"`(\w+)(?:/|\.py)`", cell)}
 
 
-def imported(source, package):
-    """The top-level parts of fastdbe that some source reaches, by import or as `fastdbe.name`."""
+def reached(source, package):
+    """The dotted names in fastdbe that some source reaches, by import or as `fastdbe.name`."""
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             paths = [alias.name for alias in node.names]
@@ -32,10 +35,42 @@ def imported(source, package):
             paths = [f"fastdbe.{node.attr}"]
         else:
             continue
-        for top, name, *_ in (f"{path}.__version__".split(".") for path in paths):
-            if top == "fastdbe" and name != "__version__":
-                home = "support" if name == "InputError" else fastdbe._HOMES.get(name, name)
-                yield home.split(".")[0]
+        for top, *rest in (path.split(".") for path in paths):
+            if top == "fastdbe" and rest and rest != ["__version__"]:
+                yield ".".join([HOMES.get(rest[0], rest[0]), *rest[1:]])
+
+
+def imported(source, package):
+    """The same, as top-level parts of fastdbe."""
+    return (name.split(".")[0] for name in reached(source, package))
+
+
+def module_imports():
+    """The modules that each module imports. A compiled one is read from its stub."""
+    paths = {
+        ".".join(path.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in [*PACKAGE.rglob("*.py"), *PACKAGE.rglob("*.pyi")]
+    }
+    graph = {}
+    for module, path in paths.items():
+        names = reached(path.read_text(), path.relative_to(ROOT).parts[:-1])
+        graph[module] = {name if name in paths else name.rpartition(".")[0] for name in names}
+    return graph
+
+
+def test_no_modules_import_each_other():
+    graph = module_imports()
+    assert graph["engine.job"] >= {"engine._kernel", "engine.parameters"}
+    TopologicalSorter(graph).prepare()  # Its error lists the cycle.
+
+
+def test_no_parts_of_one_layer_import_each_other():
+    graph = defaultdict(set)
+    for module, others in module_imports().items():
+        part = module.split(".")[0]
+        graph[part] |= {other.split(".")[0] for other in others} - {part}
+    assert "engine" in graph["training"]
+    TopologicalSorter(graph).prepare()
 
 
 def test_no_import_points_up_a_layer():
@@ -43,8 +78,8 @@ def test_no_import_points_up_a_layer():
     for path in PACKAGE.rglob("*.py"):
         parts = path.relative_to(ROOT).with_suffix("").parts
         if parts[1] != "__init__":
-            reached = imported(path.read_text(), parts[:-1])
-            upward += [(path.name, name) for name in reached if layers[name] > layers[parts[1]]]
+            names = imported(path.read_text(), parts[:-1])
+            upward += [(path.name, name) for name in names if layers[name] > layers[parts[1]]]
     assert not upward
 
 

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fastdbe import isa
-from fastdbe.engine import _kernel
+from fastdbe.engine import _kernel, isa
 from fastdbe.engine.parameters import Parameters
 
 

@@ -1,7 +1,7 @@
 """Which words changed in which community, by a language model's states or its word vectors."""
 
 import logging
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from fastdbe.change.relative import relative_change
 from fastdbe.corpus import Corpus
 from fastdbe.corpus.coding import require_corpus
 from fastdbe.lm.devices import using_threads
+from fastdbe.lm.fitted import Fitted
 from fastdbe.lm.segments import FIRST_WORD
 from fastdbe.lm.states import HiddenStates
 from fastdbe.support.errors import InputError, check_choice
@@ -21,16 +22,13 @@ from fastdbe.usage.kinds import word_kinds
 from fastdbe.usage.scope import Scope
 from fastdbe.usage.usage import Usage
 
-if TYPE_CHECKING:
-    from fastdbe.lm.model import LanguageModel
-
 logger = logging.getLogger(__name__)
 
 METHODS = ("uses", "vectors")
 
 
 def community_changes(
-    model: "LanguageModel",
+    model: Fitted,
     start: Any,
     end: Any,
     *,
@@ -66,7 +64,7 @@ def community_changes(
 
 
 @torch.no_grad()
-def joined_vectors(model: "LanguageModel", community: int, period: int) -> torch.Tensor:
+def joined_vectors(model: Fitted, community: int, period: int) -> torch.Tensor:
     """(w ⊕ c) A: every word's vector as the first layer gets it in a community and period."""
     network = model.network
     words = torch.arange(FIRST_WORD, FIRST_WORD + len(model.words), device=network.device)[None]
@@ -74,9 +72,7 @@ def joined_vectors(model: "LanguageModel", community: int, period: int) -> torch
     return model.require_join("change")(network.embedding(words), words, cell)[0]
 
 
-def _by_vectors(
-    model: "LanguageModel", corpus: Corpus, column: str, start: Any, end: Any
-) -> pd.DataFrame:
+def _by_vectors(model: Fitted, corpus: Corpus, column: str, start: Any, end: Any) -> pd.DataFrame:
     """The cosine distance between a word's joined vectors in the first and the last period."""
     if not model.periods or model.settings.layer != 0 or column != model.community:
         raise InputError(

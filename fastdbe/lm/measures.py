@@ -1,17 +1,14 @@
 """Perplexity and information gain, overall or for groups of documents."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from fastdbe.corpus import Corpus
 from fastdbe.corpus.coding import require_corpus
+from fastdbe.lm.fitted import Fitted
 from fastdbe.support.errors import InputError
-
-if TYPE_CHECKING:
-    from fastdbe.lm.model import LanguageModel
 
 
 def group_labels(corpus: Corpus, by: str, community: str | None) -> pd.Series:
@@ -40,7 +37,7 @@ def exp_mean(values: np.ndarray, name: str, groups: pd.Series | None) -> float |
 
 
 def information_gain(
-    plain: "LanguageModel", conditioned: "LanguageModel", corpus: Corpus, *, by: str | None = None
+    plain: Fitted, conditioned: Fitted, corpus: Corpus, *, by: str | None = None
 ) -> float | pd.DataFrame:
     """exp(mean(H_plain - H_conditioned)) over the documents: above 1, the community helps.
 
@@ -69,9 +66,7 @@ def information_gain(
     return exp_mean(saved, "information_gain", groups)
 
 
-def comparison(
-    plain: "LanguageModel", conditioned: "LanguageModel", corpus: Corpus
-) -> pd.DataFrame:
+def comparison(plain: Fitted, conditioned: Fitted, corpus: Corpus) -> pd.DataFrame:
     """Both perplexities and the gain: for all documents, then for each community."""
     entropies = plain.cross_entropy(corpus), conditioned.cross_entropy(corpus)
     columns = {

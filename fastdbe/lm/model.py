@@ -12,11 +12,12 @@ from fastdbe.corpus import Corpus
 from fastdbe.corpus.coding import require_corpus
 from fastdbe.lm.coding import Coding, Messages
 from fastdbe.lm.devices import resolve_device, using_threads
+from fastdbe.lm.fitted import Fitted
 from fastdbe.lm.measures import exp_mean, group_labels
-from fastdbe.lm.network import Join, Network, build_network
-from fastdbe.lm.scoring import cross_entropies, log_likelihoods
+from fastdbe.lm.network import build_network
+from fastdbe.lm.scoring import log_likelihoods
 from fastdbe.lm.settings import Settings
-from fastdbe.support.errors import InputError, check_choice
+from fastdbe.support.errors import check_choice
 from fastdbe.support.storage import StrPath, load_arrays, save_arrays
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 KIND, VERSION = "language model", 1
 
 
-class LanguageModel:
+class LanguageModel(Fitted):
     """What `fastdbe.lm.train` and `fastdbe.lm.load` return.
 
     `history` has a row for each epoch: the training `loss`, the validation `perplexity` and the
@@ -34,21 +35,6 @@ class LanguageModel:
 
     >>> lm.perplexity(test, by="party")
     """
-
-    def __init__(
-        self,
-        settings: Settings,
-        coding: Coding,
-        network: Network,
-        history: pd.DataFrame,
-        *,
-        corpus: Corpus | None = None,
-        threads: int | None = None,
-    ) -> None:
-        self.settings, self.coding, self.network, self.history = settings, coding, network, history
-        self.corpus, self.threads = corpus, threads
-        self.words, self.periods = coding.words, coding.periods
-        self.community, self.communities = settings.community, coding.communities
 
     def __repr__(self) -> str:
         settings, condition = self.settings, "plain"
@@ -67,23 +53,6 @@ class LanguageModel:
     def best_epoch(self) -> int:
         """The epoch whose weights the model has."""
         return int(self.history["epoch"][self.history["perplexity"].idxmin()])
-
-    def require_join(self, purpose: str) -> Join:
-        """The layer that holds the community vectors, or an error for a plain model."""
-        if self.network.join is None:
-            raise InputError(f"{purpose} needs a model trained with community=")
-        return self.network.join
-
-    def cross_entropy(self, corpus: Corpus) -> np.ndarray:
-        """H(m) of each document: the mean of -log P over its tokens and its end, in nats.
-
-        A document without tokens gets NaN.
-
-        >>> corpus.texts(np.argsort(-lm.cross_entropy(corpus))[:5])
-        """
-        documents = self.coding.encode(require_corpus(corpus))
-        with using_threads(self.threads):
-            return cross_entropies(self.network, documents, self.settings.length)
 
     def perplexity(self, corpus: Corpus, *, by: str | None = None) -> float | pd.DataFrame:
         """exp(mean H) over the documents.
@@ -124,21 +93,6 @@ class LanguageModel:
         if prior == "training":
             scores += np.log(self.coding.documents.sum(1))
         return pd.DataFrame(torch.from_numpy(scores).softmax(1).numpy(), columns=self.communities)
-
-    def community_vectors(self) -> pd.DataFrame:
-        """The learned vectors, indexed by community, and by period too if the model has periods.
-
-        A period in which a community wrote nothing has no row.
-
-        >>> lm.community_vectors().loc["TX"]
-        """
-        vectors = self.require_join("community_vectors").vectors().cpu().numpy()
-        if not self.periods:
-            return pd.DataFrame(vectors[:, 0], index=pd.Index(self.communities, name="community"))
-        seen = self.coding.documents > 0
-        cells = [(self.communities[c], self.periods[t]) for c, t in np.argwhere(seen)]
-        index = pd.MultiIndex.from_tuples(cells, names=["community", "period"])
-        return pd.DataFrame(vectors[seen], index=index)
 
     def community_changes(
         self,

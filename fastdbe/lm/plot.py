@@ -2,22 +2,19 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from fastdbe.lm.fitted import Fitted
 from fastdbe.support.errors import InputError
-
-if TYPE_CHECKING:
-    from fastdbe.lm.model import LanguageModel
 
 MOST_SHOWN = 20
 
 
 def plot_communities(
-    model: "LanguageModel", communities: Sequence[str] | None = None, *, ax: Axes | None = None
+    model: Fitted, communities: Sequence[str] | None = None, *, ax: Axes | None = None
 ) -> Figure:
     """Draw the vectors on their first two principal components. See `LanguageModel.plot`."""
     vectors = model.community_vectors()

@@ -12,6 +12,7 @@ from fastdbe import change
 from fastdbe.change.answers import findings_of, in_family
 from fastdbe.change.communities import group_column
 from fastdbe.report.charts import line_chart
+from fastdbe.report.entry import Word
 from fastdbe.report.quotes import quotations
 from fastdbe.report.screen import Screen
 from fastdbe.support.errors import InputError, listed
@@ -20,7 +21,6 @@ from fastdbe.usage.statistic import LEVEL
 
 if TYPE_CHECKING:
     from fastdbe.change.analysis import Analysis
-    from fastdbe.report.words import Word
 
 logger = logging.getLogger(__name__)
 

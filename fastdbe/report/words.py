@@ -17,6 +17,7 @@ from fastdbe.change.neighbors import CANDIDATES, most_like, spelled
 from fastdbe.corpus.index import established, representative_periods
 from fastdbe.report import groups, numbers
 from fastdbe.report.charts import Chart, bar_chart, line_chart
+from fastdbe.report.entry import Word
 from fastdbe.report.quotes import quotations
 from fastdbe.report.screen import Screen
 from fastdbe.support.arrays import unit
@@ -35,19 +36,6 @@ AT_ONCE = 32  # words whose uses are found in one pass
 MOST_THREADS = 3  # more would only wait for the GIL
 TABS = {"word": "Words", "name": "Names", "number": "Numbers"}
 _COLUMNS = ["score", "p_value", "q_value", "changepoint", "changepoint_low", "changepoint_high"]
-
-
-@dataclass
-class Word:
-    """A listed word. `row` is its row of `model.changes()`, with None for what is missing."""
-
-    index: int | None  # None for a phrase that the vocabulary lacks
-    row: dict[str, Any]
-    frequency: Chart
-    periods: list[dict[str, Any]]
-    trajectory: Chart | None = None
-    examples: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
-    communities: list[dict[str, Any]] = field(default_factory=list)
 
 
 @dataclass
