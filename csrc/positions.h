@@ -6,6 +6,8 @@
 
 /* Rows of words this frequent stay in the cache without help, unless other threads write them. */
 #define CACHED_WORDS 128
+/* A window of 2, for which the step sizes are made, holds one word at most this often. */
+#define SAFE_REPEATS 4
 
 /* Append the positions of a piece that survive subsampling, and return their number. */
 INLINE int read_piece(fdb_worker *w, int64_t index, position *out) {
@@ -128,6 +130,42 @@ INLINE float **look_up_offsets(const fdb_worker *w, block *b, const int32_t *wor
     return fetch;
 }
 
+/* The largest sum of n^2 around any of a block's positions, over words that stand n times in
+ * its window. The window slides along `text`, the block's stretch. */
+static int64_t most_repetition(const fdb_worker *w, const block *b, const int32_t *text) {
+    const int window = w->job.window;
+    uint16_t *counts = w->repeats;
+    int64_t squares = 0, most = 0;
+    int from = 0, to = 0;
+    for (int i = 0; i < b->size; i++) {
+        for (; to <= b->centre[i] + window; to++)
+            if (text[to] >= 0) squares += 2 * counts[text[to]]++ + 1;
+        for (; from < b->centre[i] - window; from++)
+            if (text[from] >= 0) squares -= 2 * --counts[text[from]] + 1;
+        int64_t around = squares - (2 * counts[text[b->centre[i]]] - 1);
+        most = around > most ? around : most;
+    }
+    for (; from < to; from++)
+        if (text[from] >= 0) counts[text[from]] = 0;
+    return most;
+}
+
+/* A word that stands n times in a window adds n^2 to the curvature at eta, where n different words
+ * add n. The step sizes allow for n up to SAFE_REPEATS. Past that they would overshoot, and rows
+ * would swing ever wider, so the block's steps shrink in proportion. */
+INLINE void shorten_burst_steps(const fdb_worker *w, block *b, const int32_t *text, int offsets) {
+    const int width = 2 * w->job.window, candidates = w->job.negatives + b->size;
+    b->step_cap = w->job.step_cap;
+    if (width <= SAFE_REPEATS) return;
+    const int64_t squares = most_repetition(w, b, text);
+    if (squares <= SAFE_REPEATS * width) return;
+    const float share = (float)(SAFE_REPEATS * width) / (float)squares;
+    b->step_cap *= share;
+    for (int s = 0; s < b->span; s++) b->context_rate[s] *= share;
+    for (int c = 0; c < candidates; c++) b->candidate_rate[c] *= share;
+    for (int c = 0; c < candidates && offsets; c++) b->offset_rate[c] *= share;
+}
+
 /* Draw a block's negatives, and look up its rows and their step sizes. */
 static void resolve(fdb_worker *w, block *b, const position *positions, int size) {
     const fdb_job *job = &w->job;
@@ -157,7 +195,9 @@ static void resolve(fdb_worker *w, block *b, const position *positions, int size
 
     float **fetch = look_up_candidates(w, b, words, candidates, b->fetch);
     fetch = look_up_contexts(w, b, w->text + first, fetch);
-    if (job->slots && task->community >= 0) fetch = look_up_offsets(w, b, words, candidates, fetch);
+    const int offsets = job->slots && task->community >= 0;
+    if (offsets) fetch = look_up_offsets(w, b, words, candidates, fetch);
     for (int c = negatives; c < candidates; c++) w->repeats[words[c]] = 0;
+    shorten_burst_steps(w, b, w->text + first, offsets);
     b->fetches = (int)(fetch - b->fetch);
 }

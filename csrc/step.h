@@ -45,7 +45,7 @@ INLINE void cap_negative_steps(fdb_worker *w, const block *b) {
     for (int j = 0; j < negatives; j += LANES) {
         vec pull = splat(1e-20f);
         for (int i = 0; i < b->size; i++) pull -= AT(w->negative + i * w->ld + j);
-        vec cap = w->job.step_cap / (pull * AT(b->draws + j));
+        vec cap = b->step_cap / (pull * AT(b->draws + j));
         for (int c = j; c < least(j + LANES, negatives); c++) {
             b->candidate_rate[c] = lesser(b->candidate_rate[c], cap[c - j]);
             b->offset_rate[c] = lesser(b->offset_rate[c], cap[c - j]);

@@ -24,6 +24,7 @@ typedef struct {
  * position's observed word. */
 typedef struct {
     int size;
+    float step_cap; /* the job's, or less in a burst */
     float **candidate, *candidate_rate;
     float *shift;                 /* what the period adds to each candidate's bias */
     float *draws;                 /* how often each negative was drawn for this block */
@@ -73,7 +74,7 @@ struct fdb_worker {
     int32_t *text; /* pieces, each between `window` more tokens of its document or else -1 */
     int text_used;
     int32_t *words;    /* of the candidates */
-    uint16_t *repeats; /* how often each word is observed in the block */
+    uint16_t *repeats; /* scratch: how often each word stands in a block or a window */
     float *caps;       /* step_cap over each number of repeats */
     block blocks[2];
     fetch_queue queue;

@@ -208,6 +208,19 @@ def test_steps_of_repeated_and_much_pulled_words_are_capped(each_isa):
     assert step["bias"][rows[4]] == pytest.approx(-0.01, rel=1e-3)
 
 
+def test_steps_shrink_where_a_word_fills_a_wide_window(each_isa):
+    """Ten copies add 100 to the curvature, and the steps allow for 4 × 10."""
+    job = make_job(window=5, lengths=(11,), community=True)
+    job.tokens[:] = 3
+    before = twin.snapshot(job.parameters)
+    _, gradient = twin.log_likelihood(before, positions_of(job), "sum", "context")
+    run(job, one_task(job, rate=0.01))
+    for name in ("alpha", "rho", "bias", "delta"):
+        expected = 0.4 * 0.01 * step_sizes(job)[name] * gradient[name]
+        step = twin.snapshot(job.parameters)[name] - before[name]
+        np.testing.assert_allclose(step, expected, atol=0.02 * abs(expected).max(), err_msg=name)
+
+
 def test_context_gradients_are_clamped(each_isa):
     job = make_job(lengths=(WORDS,), gradient_cap=0.01)
     job.tokens[:] = np.arange(WORDS)

@@ -108,14 +108,21 @@ def test_the_end_of_a_long_document_trains():
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"window": 10}, {"features": ["time"]}, {"features": ["time"], "side": "target"}],
+    [
+        {},
+        {"window": 10},
+        {"window": 10, "community": "time"},
+        {"window": 50},
+        {"features": ["time"]},
+        {"features": ["time"], "side": "target"},
+    ],
 )
 def test_bursts_of_one_word_do_not_diverge(options):
     rng = np.random.default_rng(0)
     texts = [[f"w{i}" for i in rng.integers(500, size=20)] for _ in range(1000)]
     texts += [[f"ha{i % 10}"] * 300 for i in range(40)] + [["a", "b"] * 200] * 20
     rows = [{"text": text, "time": 2000 + i % 2} for i, text in enumerate(texts)]
-    assert fastdbe.train(rows, epochs=4, threads=1, **options).history.loss.iloc[-1] < 5
+    assert fastdbe.train(rows, epochs=4, threads=1, **options).history.loss.max() < 5
 
 
 @pytest.mark.parametrize("rate", [5, 1e4, 1e30])
