@@ -3,14 +3,13 @@ import csv
 import gzip
 import io
 import json
-import re
 import zipfile
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from fastdbe import Corpus, InputError
@@ -62,7 +61,7 @@ SPELLINGS = {
     "hint.csv": "sep=;\n" + table(";"),
     "header.csv": table(header=[" Time", "AUTHOR ", "Region", " Text "]),
     "obvious.csv": table(header=["Created At", "author", "region", "full_text"]),
-    "trailing.csv": table(lineterminator=",,\n"),
+    "trailing.csv": table(lineterminator="|\n").replace("|", ",,"),
     "index.csv": FRAME.to_csv(),
     "joined.csv": table().replace("\n2020", "\ntime,author,region,text\n2020"),
     "d[1].csv": table(),
@@ -271,6 +270,7 @@ CELLS = st.text('ab1 ,;\t"\n\ré', max_size=6) | st.sampled_from(["text", "2020-
 
 
 @given(st.lists(st.tuples(CELLS, CELLS), max_size=9), st.sampled_from(",;\t"), st.booleans())
+@example([("a", "a"), ("", "1\r\t")], "\t", True)
 def test_whole_columns_equal_rows_read_one_by_one(rows, delimiter, quoted):
     out = io.StringIO()
     csv.writer(out, delimiter=delimiter).writerows(rows)
@@ -284,7 +284,7 @@ def test_whole_columns_equal_rows_read_one_by_one(rows, delimiter, quoted):
                 r for b in delimited.delimited_batches(source, [], "file") for r in b.to_pylist()
             ]
         except InputError as error:
-            return re.sub(r"\d", "", str(error))  # a lone CR in a cell may count as a line
+            return str(error)
 
     class OneByOne(lines.Lines):
         def columns(self, *_):

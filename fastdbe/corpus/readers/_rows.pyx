@@ -44,7 +44,11 @@ cdef int64_t count_lines(
     const uint8_t* p, const uint8_t* end, uint8_t delimiter, int64_t width
 ) noexcept nogil:
     """The lines of a row; or zero if there are several, each of which could be a row."""
-    cdef const uint8_t* stop
+    cdef const uint8_t* stop = find(p, end, c'\r')
+    while stop < end:
+        if stop[1] != c'\n':  # a lone CR ends a line too, and is left to the careful reader
+            return 0
+        stop = find(stop + 1, end, c'\r')
     cdef int64_t lines = 0, delimiters
     cdef bint alike = find(p, end, c'\n') + 1 < end, dated, filled
     while p < end:
