@@ -20,6 +20,7 @@ from fastdbe.corpus.cells import (
     encode,
     is_list,
     pick,
+    require_utf8,
     string_buffers,
     strings_from,
 )
@@ -81,6 +82,7 @@ def _texts_and_lists(
         listed = cells.field(1).is_valid()
         return pc.if_else(listed, joined, texts), pc.if_else(listed, given, lists)
     if not is_list(cells.type):
+        require_utf8(cells, options["text"])
         texts = as_text(cells).fill_null("")
         return texts, None if tokenizer is None else call_tokenizer(tokenizer, texts)
     try:

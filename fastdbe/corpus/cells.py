@@ -45,10 +45,7 @@ def cell_text(value: Any) -> str | None:
             # Past 15 digits a float has lost the end of an id, and the exponent shows it.
             return str(int(value)) if abs(float(value)) < 2**53 else f"{value:.16e}"
     elif isinstance(value, bytes):
-        try:
-            return value.decode()
-        except UnicodeDecodeError:
-            raise InputError(f"the cell {value[:40]!r} holds bytes that are not UTF-8") from None
+        return value.decode(errors="backslashreplace")
     elif isinstance(value, list | tuple | dict | np.ndarray):
         plain = value.tolist() if isinstance(value, np.ndarray) else value
         return json.dumps(plain, ensure_ascii=False, default=str)
@@ -94,6 +91,17 @@ def as_text(array: pa.Array) -> pa.Array:
     if pa.types.is_floating(kind):
         return text_array([cell_text(value) for value in array.to_numpy(zero_copy_only=False)])
     return text_array([cell_text(value) for value in array.to_pylist()])
+
+
+def require_utf8(array: pa.Array, name: str) -> None:
+    """Refuse a column of bytes that is to be read as running text, and is not UTF-8."""
+    if "binary" in str(array.type):
+        try:
+            array.cast(TEXT)
+        except pa.ArrowInvalid:
+            raise InputError(
+                f"{name!r} holds bytes that are not UTF-8: decode them first"
+            ) from None
 
 
 def plain_value(value: Any) -> str:
@@ -146,6 +154,8 @@ def column_array(values: Sequence[Any]) -> pa.Array:
         return pa.array(values, TEXT)
     except (pa.ArrowException, UnicodeError):
         kinds = set(map(type, values)) - {type(None)}
+    if kinds <= {bytes, str} and bytes in kinds:  # Only its role says whether it must be UTF-8.
+        return pa.array(values, pa.large_binary())
     if kinds == {int}:
         return pa.array([None if value is None else str(value) for value in values], TEXT)
     lists = [isinstance(value, _LISTS) for value in values]

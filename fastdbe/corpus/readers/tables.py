@@ -1,6 +1,7 @@
 """Tables in memory, and the columns of any table, as plain Arrow batches."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Columns = list[tuple[str, pa.Array]]
+_NOT_ARROW = re.compile(r"Int128|Object")
 
 
 def _batch(columns: Columns) -> pa.RecordBatch:
@@ -92,14 +94,16 @@ def mapping_batch(table: Mapping[Any, Any]) -> pa.RecordBatch:
 def polars_batches(frame: Any) -> Iterator[pa.RecordBatch]:
     """The rows of a polars frame, in types that every supported pyarrow knows."""
     frame = frame.collect() if hasattr(frame, "collect") else frame
+    # Arrow has no integers of 128 bits and no Python objects, so those go as Python's values.
+    foreign = {name for name, kind in frame.schema.items() if _NOT_ARROW.search(str(kind))}
     for start in range(0, max(len(frame), 1), BATCH_ROWS):
-        table = frame.slice(start, BATCH_ROWS).to_arrow()
-        yield _batch(
-            [
-                (n, c.combine_chunks())
-                for n, c in zip(table.column_names, table.columns, strict=True)
-            ]
-        )
+        columns: Columns = []
+        for cells in frame.slice(start, BATCH_ROWS).get_columns():
+            if cells.name in foreign:
+                columns += _cell_columns(cells.name, cells.to_list())
+            else:
+                columns.append((cells.name, cells.to_frame().to_arrow()[0].combine_chunks()))
+        yield _batch(columns)
 
 
 def _plain(field: pa.Field, array: pa.Array) -> pa.Array:
