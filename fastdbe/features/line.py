@@ -8,6 +8,7 @@ from numba import njit
 
 from fastdbe.engine._kernel import alias_table
 from fastdbe.features.jit import compiled
+from fastdbe.support.arrays import aligned
 
 NEGATIVES = 5
 LEARNING_RATE = 0.05
@@ -46,8 +47,10 @@ class Line:
         edges = np.column_stack([sources, targets]).astype(np.int32)
         tables = (edges, _alias_table(weights), _alias_table(degrees**0.75))
         total = max(SAMPLES_PER_EDGE * len(edges), SAMPLES_PER_NODE * len(degrees.nonzero()[0]))
-        self._first, self._second, self._context = map(
-            _aligned, (self._first, self._second, self._context)
+        # A row of 16 floats then lies in one cache line.
+        self._first, self._second, self._context = (
+            np.positive(rows, out=aligned(rows.shape, rows.dtype))
+            for rows in (self._first, self._second, self._context)
         )
         orders = [(self._first, self._first), (self._second, self._context)]
         with ThreadPoolExecutor(min(threads, len(orders))) as pool:
@@ -70,14 +73,6 @@ class Line:
         """Each node's two halves side by side, each of length 1."""
         halves = (self._first, self._second)
         return np.hstack([half / np.linalg.norm(half, axis=1, keepdims=True) for half in halves])
-
-
-def _aligned(matrix: np.ndarray) -> np.ndarray:
-    """A copy that starts on a cache line, so that a row of 16 floats lies in one."""
-    room = np.empty(matrix.size + 16, np.float32)
-    copy = room[-room.ctypes.data % 64 // 4 :][: matrix.size].reshape(matrix.shape)
-    copy[...] = matrix
-    return copy
 
 
 def _alias_table(weights: np.ndarray) -> np.ndarray:
