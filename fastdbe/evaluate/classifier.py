@@ -25,6 +25,9 @@ TRAIN = -1
 FEWEST = 40
 AVERAGES = {"macro": "f1", "micro": "micro_f1"}  # and their columns
 _ROUNDS_AT_ONCE = 250
+# Each text's weight against a penalty of 1. scikit-learn's option for the penalty itself is `C`
+# before its release 1.10, and `alpha` from then on.
+_TEXT_WEIGHT = 0.1
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -119,8 +122,8 @@ def predict(model: Any, task: Task) -> np.ndarray:
         inputs = _whiten(vectors, ~test)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
-            regression = LogisticRegression(C=0.1, tol=3e-4, max_iter=200)
-            regression.fit(inputs[~test], task.classes[~test])
+            regression = LogisticRegression(tol=3e-4, max_iter=200)
+            regression.fit(inputs[~test], task.classes[~test], sample_weight=_TEXT_WEIGHT)
         guesses[test] = regression.predict(inputs[test])
     return guesses[task.folds >= 0]
 
