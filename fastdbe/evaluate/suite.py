@@ -23,6 +23,7 @@ from fastdbe.evaluate.recipes import Recipe, own_vocabulary
 from fastdbe.model.model import Model
 from fastdbe.pretrained import read_vectors
 from fastdbe.support.errors import DivergenceError, InputError, check_choice, check_integer
+from fastdbe.support.extras import how_to_install
 from fastdbe.support.resources import resolve_threads
 from fastdbe.support.storage import StrPath
 from fastdbe.training.warmups import WarmUps
@@ -218,7 +219,7 @@ class _Suite:
 
     def _no_gensim(self) -> str:
         missing = self.baselines and not self.rivals
-        return 'The baselines need gensim: pip install "fastdbe[eval]".' if missing else ""
+        return f"The baselines need {how_to_install('gensim')}." if missing else ""
 
     def likelihood(self) -> Outcome:
         fits = {"model": self.refit}

@@ -1,9 +1,18 @@
 """Libraries that only an optional extra installs."""
 
+import sys
 from importlib import import_module
 from typing import Any
 
 from fastdbe.support.errors import InputError
+
+
+def how_to_install(package: str, extra: str = "eval") -> str:
+    """The package's name and the way to get it, to follow "needs" in a message."""
+    command = f'pip install "fastdbe[{extra}]"'
+    if package == "gensim" and sys.version_info >= (3, 14):  # as in pyproject.toml
+        return f"gensim, which installs on Python 3.13 at most. There, run {command}"
+    return f"{package}: {command}"
 
 
 def require(module: str, purpose: str, extra: str = "eval") -> Any:
@@ -11,5 +20,5 @@ def require(module: str, purpose: str, extra: str = "eval") -> Any:
     try:
         return import_module(module)
     except ImportError as error:
-        package = module.partition(".")[0]
-        raise InputError(f'{purpose} needs {package}: pip install "fastdbe[{extra}]"') from error
+        advice = how_to_install(module.partition(".")[0], extra)
+        raise InputError(f"{purpose} needs {advice}") from error

@@ -1,8 +1,11 @@
-"""A progress bar on a terminal, and silence elsewhere."""
+"""A progress bar on a terminal or in a notebook, and silence elsewhere."""
 
 import sys
 import time
+from importlib import import_module
 from typing import Any, Self
+
+_REDRAW_SECONDS = 0.1
 
 
 class Progress:
@@ -17,6 +20,8 @@ class Progress:
         self.done, self._unit = 0.0, unit
         self._began = time.perf_counter()
         self._bar: Any = None
+        self._cell: Any = None  # the bar's place in a notebook
+        self._drawn = self._began
         if show or (show is None and sys.stderr is not None and sys.stderr.isatty()):
             from rich import progress
             from rich.console import Console
@@ -32,12 +37,17 @@ class Progress:
             self._task = self._bar.add_task(label, total=total, rate="")
 
     def __enter__(self) -> Self:
-        if self._bar is not None:
+        if self._bar is not None and self._bar.console.is_jupyter:
+            # Rich's own live display needs ipywidgets there, which a kernel may lack.
+            self._cell = import_module("IPython.display").display(self._bar, display_id=True)
+        elif self._bar is not None:
             self._bar.start()
         return self
 
     def __exit__(self, *error: object) -> None:
-        if self._bar is not None:
+        if self._cell is not None:
+            self._cell.update(self._bar)
+        elif self._bar is not None:
             self._bar.stop()
 
     def update(self, done: float) -> None:
@@ -47,3 +57,6 @@ class Progress:
             rate = done / max(time.perf_counter() - self._began, 1e-9)
             figure = f"{rate / 1e6:.1f}M" if rate >= 1e6 else f"{rate:,.0f}"
             self._bar.update(self._task, completed=done, rate=f"{figure} {self._unit}/s")
+        if self._cell is not None and time.perf_counter() - self._drawn > _REDRAW_SECONDS:
+            self._cell.update(self._bar)
+            self._drawn = time.perf_counter()
