@@ -81,7 +81,9 @@ def logits(
 
     Context words outside the vocabulary add nothing, as in training.
 
-    >>> model.logits(["wear", "a"], ["mask", "bill"], 2020, {"party": "D"})
+    >>> mask, bill = model.logits(["wear", "a"], ["mask", "bill"], 2020, {"party": "D"})
+    >>> bool(mask > bill)
+    True
     """
     cells = features or {}
     if model.features and model.settings.attention == "observed":

@@ -48,8 +48,10 @@ class Queries(Index, ABC):
         `attrs["count"]` is the word's own uses. A word that is absent has no measured neighbours:
         the table is empty, its `attrs["absent"]` is True, and a warning says so.
 
-        >>> model.neighbors("mask", 2020, k=3)
-        >>> model.neighbors("mask", 2018, among=2021)
+        >>> "wear" in model.neighbors("mask", 2020, k=12).word.tolist()
+        True
+        >>> list(model.neighbors("mask", 2018, among=2021))
+        ['word', 'similarity', 'count']
         """
         index, k = self.word_index(word), check_integer("k", k, 1)
         then = period if among is None else among

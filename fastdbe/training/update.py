@@ -49,7 +49,8 @@ def update(
             `Corpus.build` follow. Pass a `tokenizer` of your own again.
         epochs: As in `train`; by default the model's.
 
-    >>> later = model.update("posts_2022.csv")
+    >>> model.update("posts_2022.csv").periods
+    ['2018', '2019', '2020', '2021', '2022']
     """
     if not model.settings.dynamic:
         raise InputError("update adds periods, which a model with dynamic=False does not have")
