@@ -1,6 +1,7 @@
 """What the docstrings' examples may use: a tiny corpus, its model, and a folder for files."""
 
 import doctest
+import re
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,8 @@ import pytest
 
 import fastdbe
 
+#: Modules whose examples may leave their output out.
+UNCHECKED = ("fastdbe.change", "fastdbe.corpus", "fastdbe.usage")
 THEMES = {
     "health": "vaccine virus mandate wear relief clinic nurse dose test cover #health",
     "party": "halloween costume ski candy pumpkin dance night scary fun ghost #party",
@@ -54,14 +57,21 @@ def _examples(request):
         yield
         return
     names, examples = request.getfixturevalue("example_names"), request.node.dtest
+    if any(
+        re.search("baselines|histwords|gensim", e.source + examples.name) for e in examples.examples
+    ):
+        pytest.importorskip("gensim")
     examples.globs.update(names | examples.globs)
     if examples.name.startswith("fastdbe.lm"):
         examples.globs["lm"] = request.getfixturevalue("example_lm")
     request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
     names["frame"].to_csv("posts.csv", index=False)
     names["later"].to_csv("posts_2022.csv", index=False)
-    for example in examples.examples:
-        if not example.want:  # It shows no output, so it only has to run.
-            example.want, example.options[doctest.ELLIPSIS] = "...", True
+    if examples.name.startswith(UNCHECKED):
+        for example in examples.examples:
+            if not example.want:  # It shows no output, so it only has to run.
+                example.want, example.options[doctest.ELLIPSIS] = "...", True
+    elif not any(e.want or e.options.get(doctest.SKIP) for e in examples.examples):
+        pytest.fail("these examples show no output, so they check nothing")
     yield
     pytest.importorskip("matplotlib.pyplot").close("all")

@@ -2,7 +2,8 @@
 
 >>> import fastdbe
 >>> model = fastdbe.train("posts.csv", author="author")
->>> model.changes()
+>>> model.changes().word[0]
+'mask'
 """
 
 from importlib import import_module

@@ -2,7 +2,8 @@
 
 >>> from fastdbe import baselines
 >>> histwords = baselines.histwords(corpus)
->>> histwords.neighbors("mask", 2020)
+>>> list(histwords.neighbors("mask", 2020))
+['word', 'similarity', 'count']
 """
 
 from __future__ import annotations
@@ -108,7 +109,8 @@ class Baseline(Queries):
 def skipgram(corpus: Corpus, *, threads: int | None = None, **options: Any) -> Baseline:
     """Skip-gram with negative sampling, for each period on its own. See `BaselineSettings`.
 
-    >>> skipgram(corpus, dim=50).neighbors("mask", 2020)
+    >>> skipgram(corpus, dim=50).vectors(2020).shape
+    (43, 50)
     """
     return _train("skipgram", corpus, BaselineSettings.of(options), threads)
 
@@ -116,7 +118,8 @@ def skipgram(corpus: Corpus, *, threads: int | None = None, **options: Any) -> B
 def histwords(corpus: Corpus, *, threads: int | None = None, **options: Any) -> Baseline:
     """`skipgram`, aligned by orthogonal Procrustes (Hamilton, Leskovec and Jurafsky, 2016).
 
-    >>> histwords(corpus).changes()
+    >>> list(histwords(corpus).changes())
+    ['word', 'score']
     """
     return skipgram(corpus, threads=threads, **options).aligned()
 
@@ -124,7 +127,8 @@ def histwords(corpus: Corpus, *, threads: int | None = None, **options: Any) -> 
 def incremental(corpus: Corpus, *, threads: int | None = None, **options: Any) -> Baseline:
     """Skip-gram that starts each period from the vectors of those before (Kim et al., 2014).
 
-    >>> incremental(corpus).changes()
+    >>> list(incremental(corpus).changes())
+    ['word', 'score']
     """
     return _train("incremental", corpus, BaselineSettings.of(options), threads)
 

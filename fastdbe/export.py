@@ -54,7 +54,8 @@ def to_gensim(
     Words that the period (or the community in it) never uses are left out. White space inside a
     word becomes `_`, because gensim cannot load a file that it saved with such a key.
 
-    >>> model.to_gensim(2020).most_similar("mask")
+    >>> model.to_gensim(2020).most_similar_to_given("mask", ["costume", "vaccine", "tax"])
+    'vaccine'
     """
     gensim = require("gensim.models", "to_gensim")
     (part,) = _slices(model, _one_period(model, period), community)
@@ -81,7 +82,9 @@ def export(
     names one. A word has no row for a period that never uses it.
 
     >>> model.export("2020.bin", period=2020)
+    PosixPath('2020.bin')
     >>> model.export("vectors.parquet")
+    PosixPath('vectors.parquet')
     """
     target = Path(path).expanduser()
     if format is None:

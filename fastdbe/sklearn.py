@@ -33,7 +33,8 @@ class DocumentVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     >>> from sklearn.linear_model import LogisticRegression
     >>> from sklearn.pipeline import make_pipeline
     >>> pipeline = make_pipeline(DocumentVectorizer(), LogisticRegression())
-    >>> pipeline.fit(frame[["text", "time"]], frame["party"])
+    >>> pipeline.fit(frame[["text", "time"]], frame["party"]).classes_.tolist()
+    ['D', 'R']
     """
 
     def __init__(

@@ -49,7 +49,8 @@ def document_vectors(
         undated: Whether a few texts may lack a usable date, as in training. They then take the
             period with the most text.
 
-    >>> model.transform(["Wear a mask", "A ski mask"], ["2020-04-01", 2018])
+    >>> model.transform(["Wear a mask", "A ski mask"], ["2020-04-01", 2018]).shape
+    (2, 16)
     """
     check_choice("pooling", pooling, POOLINGS)
     check_choice("outside", outside, OUTSIDE)

@@ -64,6 +64,8 @@ def tune(
 
     >>> search = fastdbe.tune(corpus, checkpoint="search", n_jobs=-1)
     >>> model = fastdbe.train(corpus, **search.best)
+    >>> sorted(search.best)
+    ['learning_rate', 'smoothing']
     """
     check_choice("metric", metric, ("log_likelihood", "ranking"))
     repeats = seed_list([options["seed"]] if "seed" in options and seeds == 1 else seeds)

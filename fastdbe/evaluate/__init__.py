@@ -6,7 +6,11 @@ runs every study that a model's corpus allows.
 >>> from fastdbe import baselines, evaluate
 >>> train, test = corpus.split((0.8, 0.2))
 >>> models = {"dbe": fastdbe.train(train), "hist": baselines.histwords(train)}
->>> evaluate.hashtag(models, test, train=train)
+>>> table = evaluate.hashtag(models, test, train=train)
+>>> table[["model", "classes", "against"]]
+  model  classes against
+0   dbe        4    hist
+1  hist        4    hist
 """
 
 from fastdbe.evaluate.classifier import Task, classify, paired_bootstrap

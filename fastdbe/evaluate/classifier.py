@@ -84,7 +84,10 @@ def classify(models: Models, task: Task, *, average: str = "macro", seed: int = 
     label), `classes`, `examples` (predicted), `seen`, and with several models `against` and
     `p_value`. Those two go by the F-score that `average` names, `"macro"` or `"micro"`.
 
-    >>> classify(model, fastdbe.evaluate.hashtag_task(test))
+    >>> table = classify(model, fastdbe.evaluate.hashtag_task(test))
+    >>> table[["model", "classes", "examples"]]
+       model  classes  examples
+    0  model        4        25
     """
     column = AVERAGES[check_choice("average", average, AVERAGES)]
     by_name, truth = named(models), task.truth

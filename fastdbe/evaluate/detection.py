@@ -50,7 +50,8 @@ def synthetic(
     meaning, which cannot pass `ceiling`; in `filtered_mrr` they do not outrank each other, so 1
     is perfect. See `change_scores` for `score`; a list of both gives each fit two rows.
 
-    >>> synthetic(model, corpus)
+    >>> synthetic(model, corpus).probability.tolist()[:3]
+    [0.2, 0.4, 0.6]
     """
     check_integer("pairs", pairs, 1)
     shares = [check_number("a probability", share, most=1) for share in probabilities]
@@ -181,7 +182,9 @@ def planted(
     as for `synthetic`.
 
     >>> small = dict(pairs=2, decoys=2, min_count=50, skip=2)
-    >>> planted({"ours": {}, "histwords": "histwords"}, corpus, protocol=small)
+    >>> table = planted({"ours": {}, "histwords": "histwords"}, corpus, protocol=small)
+    >>> table.model.unique().tolist()
+    ['ours', 'histwords']
     """
     corpus, labels, jobs = own_corpus(models, corpus, "planted"), [], []
     for name, recipe in recipes(models).items():
@@ -234,7 +237,8 @@ def gold(
     ratings of 0 or 1 give `auc`. All rows rest on the same `words`, those that every model has a
     score for, and `missing` counts the listed words that one lacks. `score` is as for `synthetic`.
 
-    >>> gold(model, {"mask": 0.9, "delta": 0.2, "bill": 0.1})
+    >>> list(gold(model, {"mask": 0.9, "delta": 0.2, "bill": 0.1}))
+    ['model', 'score', 'spearman', 'p_value', 'words', 'missing']
     """
     from scipy.stats import spearmanr
     from sklearn.metrics import roc_auc_score

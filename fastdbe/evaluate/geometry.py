@@ -39,7 +39,8 @@ def category_triplets(
     that fall in its commonest category. Each word and category keep their strongest period.
     `column` may also be a fitted feature, or a function that labels a corpus's documents.
 
-    >>> category_triplets(corpus, "section")
+    >>> category_triplets(corpus, "section").query("word == 'tax'").category.tolist()
+    ['law']
     """
     check_number("min_share", min_share, most=1)
     labeller: Labeller = column if callable(column) else topic_labeller(column)
@@ -78,7 +79,9 @@ def similarity(
     `period_alone` is that of the periods themselves: vectors that are not aligned in time cluster
     by period, and so score near it whatever they know of meaning.
 
-    >>> similarity(model, column="section")
+    >>> similarity(model, column="section")[["triplets", "categories"]]
+       triplets  categories
+    0        42           4
     """
     from sklearn.metrics import normalized_mutual_info_score as nmi
 
@@ -154,7 +157,10 @@ def prototypicality(
     the log frequencies of both periods partialled out. With `clustered="both"`, as in the paper,
     each figure is the mean of those for clusters of the first period and of the last.
 
-    >>> prototypicality(model, clusters=[2, 4])
+    >>> prototypicality(model, clusters=[2, 4])[["clusters", "words"]]
+       clusters  words
+    0         2     43
+    1         4     43
     """
     check_choice("clustered", clustered, ("start", "both"))
     rows = []
@@ -228,7 +234,8 @@ def smoothness(
     that never moves has none, so `directness` stands beside it: the net change as a share of all
     steps, which is 1 for paths that never turn back.
 
-    >>> smoothness(model, [("mask", "wear")])
+    >>> list(smoothness(model, [("mask", "wear")]))
+    ['model', 'step', 'directness', 'pairs']
     """
     by_name = named(models)
     if pairs is None:

@@ -30,7 +30,8 @@ def likelihood(models: Models, corpus: Corpus | None = None, *, seed: int = 0) -
     probability to a word in its window, so a baseline's figures are NaN.
 
     >>> train, test = corpus.split((0.9, 0.1))
-    >>> likelihood(fastdbe.train(train), test)
+    >>> list(likelihood(fastdbe.train(train), test))
+    ['model', 'positive', 'negative', 'log_likelihood', 'ranking', 'positions', 'seen']
     """
     by_name, corpus = named(models), own_corpus(models, corpus, "likelihood")
     scored = {name: model for name, model in by_name.items() if hasattr(model, "likelihood")}
@@ -57,7 +58,9 @@ def likelihood(models: Models, corpus: Corpus | None = None, *, seed: int = 0) -
 def erasure(models: Models, corpus: Corpus | None = None) -> pd.DataFrame:
     """What each feature is worth: `model.importance`, for each model that has features.
 
-    >>> erasure(model, test)
+    >>> erasure(model, test)[["feature", "scored_on"]]
+      feature   scored_on
+    0   state  given text
     """
     corpus = own_corpus(models, corpus, "erasure")
     tables = {
@@ -86,7 +89,9 @@ def compare(
     training documents, and every fit meets the same negatives. `measure(model)` may return more
     columns. `running` takes the options of `run_jobs`: n_jobs, threads, checkpoint and progress.
 
-    >>> compare({"plain": {}, "state": {"features": "state"}}, corpus, seeds=3)
+    >>> table = compare({"plain": {}, "state": {"features": "state"}}, corpus, seeds=3)
+    >>> table.groupby("model").size().to_dict()
+    {'plain': 3, 'state': 3}
     """
     both = parts(corpus, validation)
     fits = [({"model": name}, recipe, *both) for name, recipe in recipes(models).items()]
@@ -112,7 +117,9 @@ def ablation(
     together: by default each alone, then all. With `control`, the largest set is also fitted with
     its features shuffled. `options` gives the other settings, as a dict or a fitted model.
 
-    >>> ablation(corpus, ["state", "party"], attention="context")
+    >>> table = ablation(corpus, ["state", "party"], attention="context")
+    >>> table.features.unique().tolist()
+    ['none', 'state', 'party', 'state & party']
     """
     if isinstance(features, Mapping):
         groups = {name: as_features(group) for name, group in features.items()}
@@ -151,7 +158,11 @@ def period_length(
 ) -> pd.DataFrame:
     """`compare` lengths of period on the same held-out documents.
 
-    >>> period_length(corpus, ["year", "quarter"], options={"dim": 50})
+    >>> table = period_length(corpus, ["year", "quarter"], options={"dim": 50})
+    >>> table[["period", "periods"]]
+        period  periods
+    0     year        4
+    1  quarter       16
     """
     periods = [periods] if isinstance(periods, str | int) else periods
     wholes = [corpus.with_period(period) for period in periods]

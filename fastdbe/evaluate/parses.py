@@ -52,8 +52,9 @@ Parses = StrPath | Iterable[StrPath | Parse]
 def read_parses(source: Parses) -> list[Parse]:
     """Read CoNLL-U or bracket files (Penn or French Treebank style), or folders of them.
 
-    >>> Path("trees.mrg").write_text("(S (NP (NNS Dogs)) (VP (VBP bark)))")
-    >>> read_parses("trees.mrg")
+    >>> _ = Path("trees.mrg").write_text("(S (NP (NNS Dogs)) (VP (VBP bark)))")
+    >>> [(parse.words, parse.tags, parse.top) for parse in read_parses("trees.mrg")]
+    [(['Dogs', 'bark'], ['NOUN', 'VERB'], 'NP VP')]
     """
     parses: list[Parse] = []
     for item in [source] if isinstance(source, str | Path) else source:  # type: ignore[union-attr]

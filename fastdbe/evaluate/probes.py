@@ -72,7 +72,8 @@ def probing(
     shows); the other seven need `parses`. A SentEval file takes the place of its task.
     `table.attrs["skipped"]` says what each missing task needs.
 
-    >>> probing(model, test)
+    >>> probing(model, test).task.tolist()[:3]
+    ['SentLen', 'WC', 'BShift']
     """
     if corpus is None:
         corpus = getattr(next(iter(named(models).values())), "corpus", None)

@@ -29,6 +29,7 @@ class Recipe:
     that shows how much of a gain is owed to the features' values.
 
     >>> Recipe({"features": ["state"]}, shuffled=True).fit(corpus)
+    <fastdbe.Model: 43 words × 100 dimensions; 4 periods (2018 to 2021); features state>
     """
 
     options: Mapping[str, Any] = field(default_factory=dict)

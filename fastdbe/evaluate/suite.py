@@ -78,7 +78,9 @@ def run_all(
     tokens of the rest. A model that started from `pretrained` vectors needs them again for that.
     The metrics of baselines start with their names. `on_study` is told of each study as it begins.
 
-    >>> run_all(model, studies=["likelihood", "hashtag"])["hashtag"]["metrics"]
+    >>> results = run_all(model, studies=["likelihood", "hashtag"])
+    >>> results["hashtag"]["metrics"]["classes"]
+    4
     """
     names = STUDIES if not studies else [studies] if isinstance(studies, str) else studies
     for name in names:

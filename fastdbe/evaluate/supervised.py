@@ -47,7 +47,9 @@ def sentiment(models: Models, corpus: Corpus | None = None, **options: Any) -> p
     that, it learns from four fifths of `corpus`. The default corpus is the model's own, which the
     column `seen` then shows. See `classify` for the table and for `average`.
 
-    >>> sentiment(model, test, train=train)
+    >>> sentiment(model, test, train=train)[["classes", "examples"]]
+       classes  examples
+    0        2       204
     """
     return _study(models, sentiment_task, own_corpus(models, corpus, "sentiment"), **options)
 
@@ -55,7 +57,9 @@ def sentiment(models: Models, corpus: Corpus | None = None, **options: Any) -> p
 def hashtag(models: Models, corpus: Corpus | None = None, **options: Any) -> pd.DataFrame:
     """Predict which of the `classes=100` commonest hashtags a document had, if it had just one.
 
-    >>> hashtag(model, test, train=train, classes=20)
+    >>> hashtag(model, test, train=train, classes=20)[["classes", "examples"]]
+       classes  examples
+    0        4       122
     """
     return _study(models, hashtag_task, own_corpus(models, corpus, "hashtag"), **options)
 
@@ -65,7 +69,9 @@ def topic(
 ) -> pd.DataFrame:
     """Predict a document's topic: its cell in `column`, or its label in the model's `Topic`.
 
-    >>> topic(model, test, train=train, column="section")
+    >>> topic(model, test, train=train, column="section")[["classes", "examples"]]
+       classes  examples
+    0        4       320
     """
     corpus = own_corpus(models, corpus, "topic")
     return _study(models, topic_task, corpus, column=find_topics(models, corpus, column), **options)
@@ -74,7 +80,9 @@ def topic(
 def conversation(models: Models, corpus: Corpus | None = None, **options: Any) -> pd.DataFrame:
     """Predict whether a document mentioned somebody.
 
-    >>> conversation(model, test, train=train)
+    >>> conversation(model, test, train=train)[["classes", "examples"]]
+       classes  examples
+    0        2       210
     """
     return _study(models, conversation_task, own_corpus(models, corpus, "conversation"), **options)
 

@@ -3,6 +3,8 @@
 >>> from fastdbe.features import Author, Categorical
 >>> features = [Categorical("state", "party"), Author(), "income"]
 >>> model = fastdbe.train(corpus, features=features, epochs=2)
+>>> [feature.name for feature in model.features]
+['state', 'party', 'author', 'income']
 """
 
 from collections import Counter

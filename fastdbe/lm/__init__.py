@@ -1,6 +1,8 @@
 """Community-conditioned language models. They need PyTorch: `pip install "fastdbe[lm]"`.
 
 >>> lm = fastdbe.lm.train(train, community="state", hidden=16, epochs=1)
+>>> sorted(lm.communities)
+['CA', 'NY', 'TX']
 """
 
 from importlib import import_module

@@ -42,7 +42,10 @@ class Fitted:
 
         A document without tokens gets NaN.
 
-        >>> corpus.texts(np.argsort(-lm.cross_entropy(corpus))[:5])
+        >>> entropies = lm.cross_entropy(corpus)
+        >>> strangest = corpus.texts(np.argsort(-entropies)[:5])
+        >>> entropies.shape == (len(corpus),)
+        True
         """
         documents = self.coding.encode(require_corpus(corpus))
         with using_threads(self.threads):
@@ -53,7 +56,8 @@ class Fitted:
 
         A period in which a community wrote nothing has no row.
 
-        >>> lm.community_vectors().loc["TX"]
+        >>> sorted(lm.community_vectors().index)
+        ['CA', 'NY', 'TX']
         """
         vectors = self.require_join("community_vectors").vectors().cpu().numpy()
         if not self.periods:

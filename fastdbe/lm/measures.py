@@ -45,7 +45,9 @@ def information_gain(
     `information_gain` and `documents`. Score documents that neither model was trained on.
 
     >>> plain = fastdbe.lm.train(train, hidden=16, epochs=1)
-    >>> fastdbe.lm.information_gain(plain, lm, test, by="state")
+    >>> table = fastdbe.lm.information_gain(plain, lm, test, by="state")
+    >>> list(table), table.state.tolist()
+    (['state', 'information_gain', 'documents'], ['CA', 'NY', 'TX'])
     """
     if set(plain.words) != set(conditioned.words):
         raise InputError(

@@ -33,7 +33,8 @@ class LanguageModel(Fitted):
     `history` has a row for each epoch: the training `loss`, the validation `perplexity` and the
     `seconds` taken. `corpus` is the training corpus, if it is attached.
 
-    >>> lm.perplexity(test, by="party")
+    >>> list(lm.perplexity(test, by="party"))
+    ['party', 'perplexity', 'documents']
     """
 
     def __repr__(self) -> str:
@@ -60,7 +61,8 @@ class LanguageModel(Fitted):
         `by` names a column, "community" or "period", and gives a table with a row for each
         value: `perplexity` and `documents`.
 
-        >>> lm.perplexity(test, by="period")
+        >>> lm.perplexity(test, by="period").period.tolist()
+        ['2018', '2019', '2020', '2021']
         """
         require_corpus(corpus)
         groups = None if by is None else group_labels(corpus, by, self.community)
@@ -75,7 +77,8 @@ class LanguageModel(Fitted):
         each community's share of the "training" documents, or "uniform". A model by period takes
         `period`, else a document's own, else each community's average over its periods.
 
-        >>> lm.community_probabilities(["Secure the border."])
+        >>> lm.community_probabilities(["Secure the border.", "Wear a mask."]).shape
+        (2, 3)
         """
         self.require_join("P(community | message)")
         check_choice("prior", prior, ("training", "uniform"))
@@ -121,7 +124,9 @@ class LanguageModel(Fitted):
             progress: Show a bar. None shows it on a terminal.
 
         >>> table = lm.community_changes()
-        >>> table[table.q_value < 0.05]
+        >>> findings = table[table.q_value < 0.05]
+        >>> list(findings)[:2]
+        ['word', 'community']
         """
         from fastdbe.lm.change import community_changes
 
@@ -141,7 +146,10 @@ class LanguageModel(Fitted):
     ) -> "Figure":
         """Map the communities, by default the 20 largest, with arrows from period to period.
 
-        >>> lm.plot(["CA", "NY", "TX"]).savefig("states.png")
+        >>> figure = lm.plot(["CA", "NY", "TX"])
+        >>> figure.savefig("states.png")
+        >>> figure.axes[0].get_title()
+        'Vectors of state'
         """
         from fastdbe.lm.plot import plot_communities
 
@@ -151,6 +159,8 @@ class LanguageModel(Fitted):
         """Write one versioned file, with no pickle and no document text.
 
         >>> lm.save("states.lm")
+        >>> fastdbe.lm.load("states.lm").words == lm.words
+        True
         """
         coding = dict(vars(self.coding))
         arrays = {name: value.cpu().numpy() for name, value in self.network.state_dict().items()}
@@ -173,7 +183,8 @@ def load(
     """Open a file from `LanguageModel.save` on any device. Measures of change need `corpus`.
 
     >>> lm.save("states.lm")
-    >>> again = fastdbe.lm.load("states.lm", corpus)
+    >>> fastdbe.lm.load("states.lm", corpus).community
+    'state'
     """
     place = resolve_device(device)
     if corpus is not None:

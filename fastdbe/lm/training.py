@@ -84,6 +84,8 @@ def train(
         progress: Show a bar. None shows it on a terminal.
 
     >>> lm = fastdbe.lm.train(test, community="state", layer=3, hidden=16, epochs=1)
+    >>> lm
+    <LanguageModel: lstm of size 16, 43 words, 3 values of 'state' at layer 3>
     """
     if learning_rate is None:
         scale = Settings.hidden / check_integer("hidden", hidden, 2)

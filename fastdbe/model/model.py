@@ -18,7 +18,8 @@ class Model(Analysis):
     """Word vectors for each period, and everything that can be asked of them.
 
     >>> model = fastdbe.train(corpus, dim=16)
-    >>> model.neighbors("mask", 2020)
+    >>> "vaccine" in model.neighbors("mask", 2020, k=12).word.tolist()
+    True
     """
 
     changes = change.changes
@@ -100,7 +101,8 @@ def load(path: StrPath, corpus: Corpus | StrPath | None = None) -> Model:
     or the folder of that corpus or of its run.
 
     >>> model.save("posts.fastdbe")
-    >>> again = fastdbe.load("posts.fastdbe", corpus=model.corpus)
+    >>> fastdbe.load("posts.fastdbe", corpus=model.corpus).periods
+    ['2018', '2019', '2020', '2021']
     """
     run = find_run(path) if is_run(path) else None
     source = run.model_path if run else Path(path)

@@ -104,7 +104,8 @@ def train(
         checkpoint: A file that keeps the state between epochs. A call resumes from it, and
             takes from it the options that it leaves out.
 
-    >>> model = train("posts.csv", period="year", author="author", dim=16)
+    >>> train("posts.csv", period="year", author="author", dim=16)
+    <fastdbe.Model: 43 words × 16 dimensions; 4 periods (2018 to 2021)>
     """
     return fit_model(data, dict(locals()), reading)
 

@@ -2,7 +2,10 @@
 
 A word has no point in a period that never uses it.
 
->>> fastdbe.plot.word_path(model, "mask").figure.savefig("mask.png")
+>>> ax = fastdbe.plot.word_path(model, "mask")
+>>> ax.figure.savefig("mask.png")
+>>> ax.get_title()
+'mask'
 """
 
 from fastdbe.plot.tables import attention, effects, importance, lines, training_curve

@@ -30,7 +30,8 @@ def effects(table: pd.DataFrame, *, top: int = 15, ax: Axes | None = None) -> Ax
 
     Each effect has its 95% interval, and a finding has a filled mark. Untested rows are left out.
 
-    >>> effects(model.changes())
+    >>> "mask" in [label.get_text() for label in effects(model.changes()).get_yticklabels()]
+    True
     """
     check_columns(table, "word", "q_value", *EFFECTS)
     table = table.dropna(subset="effect").head(check_integer("top", top, 1))
@@ -52,7 +53,8 @@ def effects(table: pd.DataFrame, *, top: int = 15, ax: Axes | None = None) -> Ax
 def attention(model: Analysis, *, ax: Axes | None = None) -> Axes:
     """Draw the mean attention weight of each feature.
 
-    >>> attention(model)
+    >>> attention(model).get_xlabel()
+    'mean attention weight'
     """
     return _feature_bars(ax, inspection.attention(model), "weight", "mean attention weight")
 
@@ -62,7 +64,8 @@ def importance(source: Any, *, measure: str = "erasure", ax: Axes | None = None)
 
     `measure` names the column; `"erasure"` is the log-likelihood lost without the feature.
 
-    >>> importance(model.importance(test))
+    >>> importance(model.importance(test)).get_xlabel()
+    'log-likelihood lost by erasure'
     """
     table = source if hasattr(source, "columns") else source.importance()
     label = "log-likelihood lost by erasure" if measure == "erasure" else measure
@@ -73,6 +76,7 @@ def training_curve(model: Analysis, *, ax: Axes | None = None) -> Axes:
     """Draw the loss by epoch, with one line for each phase of training.
 
     >>> training_curve(model)
+    <Axes: xlabel='epoch', ylabel='loss'>
     """
     ax = lines(model.history, x="epoch", y="loss", by="phase", ax=ax)
     ax.locator_params(axis="x", integer=True)
@@ -85,6 +89,7 @@ def lines(
     """Draw two columns of any table, such as a study's, with one line for each value of `by`.
 
     >>> lines(model.history, x="epoch", y="loss", by="phase")
+    <Axes: xlabel='epoch', ylabel='loss'>
     """
     check_columns(table, x, y, by)
     ax = new_axes(ax)

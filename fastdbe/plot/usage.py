@@ -47,8 +47,10 @@ def trajectory(
 
     Up to `labels` periods list the words that are used most like it there.
 
-    >>> trajectory(model, "mask", labels=5)
-    >>> trajectory(model, "mask", "vaccine", group="party")
+    >>> trajectory(model, "mask", labels=5).get_title()
+    'mask'
+    >>> trajectory(model, "mask", "vaccine", group="party").get_title()
+    'mask and vaccine'
     """
     if check_integer("labels", labels, 0) and group is not None:
         raise InputError("labels= lists the neighbours of one line: use where= in place of group=")
@@ -80,7 +82,9 @@ def axis(
 ) -> Axes:
     """Draw `model.axis` with its bands: words between two poles, over time.
 
-    >>> axis(model, "mask", ["halloween", "costume"], ["virus", "vaccine"], group="party")
+    >>> ax = axis(model, "mask", ["halloween", "costume"], ["virus", "vaccine"], group="party")
+    >>> [text.get_text() for text in ax.get_legend().texts]
+    ['D', 'R']
     """
     low, high = as_tuple(low), as_tuple(high)
     table = change.axis(model, words, low, high, where=where, group=group, control=control, by=by)
@@ -105,7 +109,8 @@ def polarization(
 ) -> Axes:
     """Draw `model.polarization` with its band: the distance between two groups, over time.
 
-    >>> polarization(model, "D", "R")
+    >>> polarization(model, "D", "R").get_title()
+    'D and R, on all words'
     """
     a, b, words = as_tuple(a), as_tuple(b), None if words is None else as_tuple(words)
     table = change.polarization(
@@ -131,7 +136,8 @@ def frequency(
 ) -> Axes:
     """Draw `model.frequencies`: how often words are used, in uses per million tokens.
 
-    >>> frequency(model, ["mask", "vaccine"])
+    >>> frequency(model, ["mask", "vaccine"]).get_ylabel()
+    'uses per million tokens'
     """
     table = change.frequencies(model, words, where=where, group=group)
     ax = _draw(ax, table, "per_million", model.periods)
@@ -150,7 +156,8 @@ def collocates(
 ) -> Axes:
     """Draw `model.collocates`: the context words that set some uses of a word apart.
 
-    >>> collocates(model, "mask", 2021)
+    >>> collocates(model, "mask", 2021).get_title()
+    'mask'
     """
     table = change.collocates(model, word, period, where=where, k=k)
     ax = draw_bars(ax, table["word"], table["strength"].round(2), "strength as a collocate")

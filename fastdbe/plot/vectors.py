@@ -40,7 +40,8 @@ def word_path(
     The scale is the same for all words: a wholly new meaning moves by more than 1. Up to
     `labels` periods, spread over time, list the word's `k` nearest neighbours.
 
-    >>> word_path(model, "mask")
+    >>> word_path(model, "mask").get_title()
+    'mask'
     """
     k, labels = check_integer("k", k, 0), check_integer("labels", labels, 0)
     path = unit(_path(model, word, community))
@@ -70,9 +71,11 @@ def similarity(
 
     `models` is a model, or a mapping from label to model to compare several. Baselines serve too.
 
-    >>> similarity(model, "mask", ["vaccine", "halloween"])
+    >>> similarity(model, "mask", ["vaccine", "halloween"]).get_title()
+    'mask'
     >>> baseline = fastdbe.baselines.histwords(train)
-    >>> similarity({"dynamic": model, "aligned": baseline}, "mask", "vaccine")
+    >>> similarity({"dynamic": model, "aligned": baseline}, "mask", "vaccine").get_title()
+    'mask and vaccine'
     """
     named = models if isinstance(models, Mapping) else {None: models}
     others = [others] if isinstance(others, str) else list(others)
@@ -102,7 +105,8 @@ def communities(
     That is the cosine distance from the community's own vector in its first period. `names`
     chooses the communities; by default, the eight that use the word most.
 
-    >>> communities(model, "mask", "mandate")
+    >>> communities(model, "mask", "mandate").get_title()
+    'mask and mandate'
     """
     if not model.communities:
         raise InputError("this model has no communities: train it with community=")
@@ -139,6 +143,7 @@ def tsne(
     vocabulary. It shows up to ten periods, and names up to `labels` words that move furthest.
 
     >>> tsne(model, ["mask", "vaccine", "virus", "relief"])
+    <Axes: >
     """
     from matplotlib.collections import LineCollection
     from sklearn.manifold import TSNE

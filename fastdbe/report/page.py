@@ -63,6 +63,7 @@ def write_report(
         held_out: Documents on which to judge the features, in place of the training text.
 
     >>> model.report("report.html", words=["mask", "vaccine"])
+    PosixPath('report.html')
     """
     top = check_integer("top", top, 0, MOST_LISTED)
     examples = check_integer("examples", examples, 0, 50)
