@@ -237,6 +237,7 @@ def test_a_phrase_is_answered_alike_declared_or_not(house, frame, tmp_path):
     assert len(declared.uses("red tape t2w0")) == frame["text"].str.contains("red tape t2w0").sum()
     assert "red tape" in set(declared.neighbors("t2w0", 2000, k=30)["word"])
     assert "red tape" in set(pd.read_parquet(declared.export(tmp_path / "all.parquet"))["word"])
+    pytest.importorskip("gensim")
     assert "red_tape" in declared.to_gensim(2000)
 
 
