@@ -11,6 +11,7 @@ SMALL = {"dim": 12, "epochs": 20, "subsample": 0, "threads": 1}
 
 @pytest.fixture(scope="module")
 def fits(parts):
+    pytest.importorskip("gensim")
     skipgram = baselines.skipgram(parts[0], **SMALL)
     incremental = baselines.incremental(parts[0], **SMALL)
     return {"skipgram": skipgram, "histwords": skipgram.aligned(), "incremental": incremental}
@@ -44,6 +45,7 @@ def test_studies_take_baselines_and_test_against_the_best(fits, models, parts):
 
 @pytest.mark.parametrize("method", baselines.METHODS)
 def test_gaps_rare_words_and_the_end_of_a_long_document(method):
+    pytest.importorskip("gensim")
     rows = [("a b " * 5100 + "late word " * 200, 2000), ("a b new " * 50 + "late", 2002)]
     corpus = fastdbe.Corpus.build({"text": text, "time": time} for text, time in rows)
     baseline = getattr(baselines, method)(corpus, **SMALL | {"epochs": 2})

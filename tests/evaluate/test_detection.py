@@ -93,6 +93,7 @@ def test_models_are_judged_by_their_own_vectors(corpus, options):
 
 
 def test_histwords_shares_its_first_copy_among_probabilities(corpus):
+    pytest.importorskip("gensim")
     recipe = evaluate.Recipe({"dim": 12, "subsample": 0, "epochs": 10}, "histwords")
     study = {"pairs": 10, "tokens": 25_000, "threads": 1, "score": SCORES}
     both = evaluate.synthetic(recipe, corpus, probabilities=[0, 1], **study)

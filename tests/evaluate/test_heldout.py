@@ -30,6 +30,7 @@ def test_likelihood_refuses_models_with_other_negatives(models, parts, options):
 
 
 def test_likelihood_is_missing_for_a_baseline(models, parts):
+    pytest.importorskip("gensim")
     skipgram = baselines.skipgram(parts[1], dim=4, epochs=1, threads=1)
     table = evaluate.likelihood({"model": models["model"], "skipgram": skipgram}, parts[1])
     assert table["ranking"].isna().tolist() == [False, True]

@@ -39,6 +39,7 @@ def test_the_command_runs_what_it_can_and_names_what_the_rest_needs(run, capsys)
 
 
 def test_baselines_stand_beside_the_model_in_tables(run, capsys):
+    pytest.importorskip("gensim")
     arguments = ["evaluate", run, "--study", "topic,gold", "--topic", "section", "--threads", "1"]
     assert main([*arguments, "--max-tokens", "10000", "--format", "table"]) == 0
     lines = capsys.readouterr().out.splitlines()
