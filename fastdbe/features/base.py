@@ -157,7 +157,7 @@ class _Reused(Feature):
         return [self._fitted]
 
     def describe(self) -> dict[str, Any]:
-        return self._fitted.origin or super().describe()
+        return dict(self._fitted.origin) or super().describe()
 
 
 def _plain(settings: dict[str, Any]) -> dict[str, Any]:

@@ -50,3 +50,10 @@ def test_a_missing_feature_gets_no_attention(posts):
     weights = model.attention().set_index("feature")["weight"]
     assert 0 < weights["theme"] <= 0.1
     assert abs(weights.sum() - 1) < 1e-6
+
+
+def test_printing_a_feature_leaves_its_description_whole(posts, tmp_path):
+    (tmp_path / "parties").write_text("L R")
+    fitted = fastdbe.train(posts, features=[Renamed(tmp_path)], **SMALL).features[0]
+    assert repr(fitted.spec()).startswith("Renamed(")
+    assert fitted.origin["kind"] == "Renamed"
