@@ -9,6 +9,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import fastdbe
 from fastdbe import Corpus, InputError, transform
@@ -103,7 +104,8 @@ def test_a_custom_tokenizer_must_be_given_again():
 
 def test_grid_search_with_periods_that_a_fold_never_saw(posts):
     posts = posts[:800].sort_values("time")
-    pipeline = make_pipeline(DocumentVectorizer(epochs=10, subsample=0), LogisticRegression(C=100))
+    vectorizer = DocumentVectorizer(epochs=10, subsample=0)
+    pipeline = make_pipeline(vectorizer, StandardScaler(), LogisticRegression())
     grid = {"documentvectorizer__dim": [4, 8]}
     search = GridSearchCV(pipeline, grid, cv=KFold(2), error_score="raise")
     search.fit(posts[["text", "time"]], posts["theme"])
