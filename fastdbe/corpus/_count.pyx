@@ -140,3 +140,23 @@ def join(
                 size += 1
                 sizes[i] += 1
     return joined[:size], lengths
+
+
+def hash_documents(
+    const int32_t[::1] tokens,
+    const int64_t[::1] starts,
+    const int64_t[::1] ends,
+    const uint64_t[::1] keys,
+):
+    """Return a hash of each document, in which the word w stands as keys[w + 1]."""
+    result = np.empty(starts.shape[0], np.uint64)
+    cdef uint64_t[::1] hashes = result
+    cdef int64_t i, j
+    cdef uint64_t value, mix = 0x9E3779B97F4A7C15
+    with nogil:
+        for i in range(starts.shape[0]):
+            value = 0
+            for j in range(starts[i], ends[i]):
+                value = (value ^ (value >> 32) ^ keys[tokens[j] + 1]) * mix
+            hashes[i] = value
+    return result

@@ -228,6 +228,19 @@ class Corpus(Index):
         return self._measures[1]
 
     @cached_property
+    def text_hashes(self) -> np.ndarray:
+        """A hash of each document's words."""
+        from fastdbe.corpus.canonical import hash_texts
+
+        return parts.read_only(hash_texts(self.words, self.tokens, self.starts, self.ends))
+
+    @cached_property
+    def shuffled(self) -> np.ndarray:
+        """The documents in a random order that their words decide, and not the source's rows."""
+        keys = self.text_hashes << 16 | self.period_ids.astype(np.uint16)
+        return parts.read_only(np.argsort(keys).astype(np.int32))
+
+    @cached_property
     def fingerprint(self) -> str:
         """A digest of the documents' tokens and periods, and of the vocabulary."""
         digest = hashlib.sha256(json.dumps([self.token_hash, self.words, self.periods]).encode())

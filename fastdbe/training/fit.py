@@ -87,7 +87,10 @@ class Fit:
         self.counts = corpus.counts.sum(axis=0)
         self.sampling = Sampling.of(self.counts, model.settings)
         self._lengths = corpus.ends - corpus.starts
-        self._pieces = cut_pieces(self._lengths, np.random.default_rng([model.settings.seed, 1]))
+        # From an order that the texts decide, so that the order of the rows alters no vector.
+        rng = np.random.default_rng([model.settings.seed, 1])
+        self._pieces = cut_pieces(self._lengths[corpus.shuffled], rng)
+        self._pieces[:, 0] = corpus.shuffled[self._pieces[:, 0]]
         self._phase: tuple[bool, Job, np.ndarray] | None = None
 
     def run(self, stage: Stage) -> None:
