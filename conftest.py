@@ -10,7 +10,7 @@ import pytest
 import fastdbe
 
 #: Modules whose examples may leave their output out.
-UNCHECKED = ("fastdbe.change", "fastdbe.corpus", "fastdbe.usage")
+UNCHECKED = ("fastdbe.corpus",)
 THEMES = {
     "health": "vaccine virus mandate wear relief clinic nurse dose test cover #health",
     "party": "halloween costume ski candy pumpkin dance night scary fun ghost #party",

@@ -1,6 +1,7 @@
 """Compile the C kernel and the Cython modules."""
 
 import os
+import sysconfig
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -15,12 +16,13 @@ def extension(source: Path) -> Extension:
     name = ".".join(source.with_suffix("").parts)
     core = Path("csrc").glob("*.[ch]") if name == "fastdbe.engine._kernel" else []
     files = sorted(map(str, core))
+    wide = name.endswith("_avx2") and sysconfig.get_platform().endswith("x86_64")
     return Extension(
         name,
         [str(source), *(file for file in files if file.endswith(".c"))],
-        depends=files or ["csrc/contexts.h", "csrc/contrasts.h"],
+        depends=files or ["csrc/contexts.h"],
         include_dirs=["csrc"],
-        extra_compile_args=FLAGS,
+        extra_compile_args=FLAGS + ["-mavx2", "-mfma"] * wide,
     )
 
 

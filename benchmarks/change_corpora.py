@@ -33,6 +33,13 @@ def arxiv() -> Corpus:
     return Corpus.build(DATA / "arxiv_ml" / "arxiv_ml.parquet", time="date", progress=False)
 
 
+def journal() -> Corpus:
+    """Dingler's Polytechnisches Journal, by decade."""
+    return Corpus.build(
+        DATA / "dingler" / "articles.parquet", time="year", period=10, progress=False
+    )
+
+
 def latin(sentences: bool = False) -> Corpus:
     """Before and after the year 0: whole works by author, or sentences without authors."""
     frame = pd.read_parquet(LATIN, columns=["period", "author", "text"])

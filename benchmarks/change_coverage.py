@@ -12,9 +12,7 @@ import pandas as pd
 from benchmarks import change_corpora
 from fastdbe import Corpus
 from fastdbe.change.planted import deal, plant
-from fastdbe.usage.batches import Contexts
-from fastdbe.usage.statistic import q_values
-from fastdbe.usage.usage import Usage
+from fastdbe.usage import Contexts, Usage, q_values
 
 
 def effects(corpus: Corpus, space: Contexts, periods: int, swap: float) -> dict[str, float]:
@@ -22,7 +20,9 @@ def effects(corpus: Corpus, space: Contexts, periods: int, swap: float) -> dict[
     planted = plant(corpus, periods=periods, swap=swap, **options)
     whole = planted.corpus.with_words(corpus.words)
     part = whole.take(np.random.default_rng(0).random(len(whole)) < 0.1)
-    truth, found = (Usage(text, space).evidence.set_index("word") for text in (whole, part))
+    truth, found = (
+        Usage(text, space).evidence().figures.set_index("word") for text in (whole, part)
+    )
     found = found.reindex(corpus.find_words(planted.changed)).dropna(subset="effect")
     truth = truth["effect"][found.index]
     covered = truth.between(found["effect_low"], found["effect_high"])
@@ -30,9 +30,15 @@ def effects(corpus: Corpus, space: Contexts, periods: int, swap: float) -> dict[
 
 
 def no_effects(corpus: Corpus, space: Contexts, periods: int) -> dict[str, float]:
-    found = Usage(deal(corpus.take(slice(None, None, 10)), periods=periods), space).evidence
+    found = (
+        Usage(deal(corpus.take(slice(None, None, 10)), periods=periods), space).evidence().figures
+    )
     covered = (found["effect_low"] <= 0) & (found["effect_high"] >= 0)
-    return {"words": len(found), "median effect": 0, "covered": covered.mean()}
+    return {
+        "words": len(found),
+        "median effect": found["effect"].median(),
+        "covered": covered.mean(),
+    }
 
 
 def changepoints(corpus: Corpus, space: Contexts, thin: list[int], swap: float) -> dict[str, float]:
@@ -41,12 +47,12 @@ def changepoints(corpus: Corpus, space: Contexts, thin: list[int], swap: float) 
     whole = planted.corpus.with_words(corpus.words)
     kept = np.random.default_rng(0).random(len(whole)) < 1 / 40
     part = whole.take(kept | ~np.isin(whole.period_ids, thin))
-    found = Usage(part, space).evidence
+    found = Usage(part, space).evidence().figures
     found = found[q_values(found["p_value"].to_numpy()) < 0.05]
     found = found[found["word"].isin(corpus.find_words(planted.changed))]
     found = found[part.counts[thin].max(axis=0)[found["word"]] < 5]
-    covered = (found["low"] <= 3) & (found["high"] >= 3)
-    width = (found["high"] - found["low"] + 1).mean()
+    covered = (found["changepoint_low"] <= 3) & (found["changepoint_high"] >= 3)
+    width = (found["changepoint_high"] - found["changepoint_low"] + 1).mean()
     return {"findings": len(found), "covered": covered.mean(), "periods in the interval": width}
 
 

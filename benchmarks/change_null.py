@@ -13,9 +13,7 @@ import fastdbe
 from benchmarks import change_corpora
 from fastdbe import Corpus
 from fastdbe.change.planted import deal
-from fastdbe.usage.scope import Scope
-from fastdbe.usage.statistic import q_values
-from fastdbe.usage.usage import Usage
+from fastdbe.usage import Comparison, Scope, Usage, q_values
 
 
 def within_authors(corpus: Corpus, seed: int) -> Corpus:
@@ -52,8 +50,8 @@ def measure(
     p_values, fifths = [], []
     for seed in range(runs):
         corpus = redate(model.corpus, seed)
-        usage = Usage(corpus, space, model.threads)
-        found = usage.test(usage.over_time(0, len(corpus.periods) - 1, scope))
+        usage = Usage(corpus, space, model.threads, copies=model.usage.copies)
+        found = usage.evidence(Comparison(scope=scope)).figures
         p_values.append(found["p_value"].to_numpy())
         by_count = p_values[-1][np.argsort(counts[found["word"]], kind="stable")]
         fifths.append([100 * np.mean(part < 0.05) for part in np.array_split(by_count, 5)])

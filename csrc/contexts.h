@@ -1,15 +1,8 @@
-/* Arithmetic on contexts, rows of 64 floats, for the Cython modules of fastdbe/usage. */
+/* Arithmetic on contexts, rows of 64 floats, for fastdbe/usage/_loops.pyx. */
 #pragma once
 #include <stdint.h>
 
-/* A WIDE function is also compiled for AVX2, and chosen when the module loads. */
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12
-#define WIDE __attribute__((target_clones("arch=x86-64-v3", "default")))
-#else
-#define WIDE
-#endif
-
-enum { ROW = 64, MOST_SPANS = 12 };
+enum { ROW = 64 };
 
 #define INLINE static inline __attribute__((always_inline))
 #define EIGHT(i) _Pragma("GCC unroll 8") for (int i = 0; i < 8; i++)
@@ -17,9 +10,6 @@ enum { ROW = 64, MOST_SPANS = 12 };
 typedef float octet __attribute__((vector_size(32), aligned(4), may_alias));
 typedef int32_t octet_order __attribute__((vector_size(32)));
 #define PART(row, i) (((octet *)(row))[i])
-#define ZEROS ((octet){0})
-#define ONES (ZEROS + 1)
-#define WHERE(test, value) (octet)((test) & (octet_order)(value))
 #define LANE_SUM(x) ((((x)[0] + (x)[4]) + ((x)[1] + (x)[5])) + (((x)[2] + (x)[6]) + ((x)[3] + (x)[7])))
 
 #ifdef __clang__
@@ -51,15 +41,11 @@ INLINE float row_dot(const float *one, const float *other) {
     return LANE_SUM(x);
 }
 
-/* total += the sum of weights[i] times row picks[i], or row i if there are no picks. */
-INLINE void add_rows(float *total, const float *weights, const float *rows, const int32_t *picks,
-                     int64_t count) {
+/* total += the sum of weights[i] times row i. */
+INLINE void add_rows(float *total, const float *weights, const float *rows, int64_t count) {
     octet sums[8];
     EIGHT(k) sums[k] = PART(total, k);
-    for (int64_t i = 0; i < count; i++) {
-        const float *row = rows + (picks ? picks[i] : i) * ROW;
-        EIGHT(k) sums[k] += weights[i] * PART(row, k);
-    }
+    for (int64_t i = 0; i < count; i++) EIGHT(k) sums[k] += weights[i] * PART(rows + i * ROW, k);
     EIGHT(k) PART(total, k) = sums[k];
 }
 
@@ -80,17 +66,4 @@ INLINE void eight_dots(const float *one, const float *rows, float *out) {
     EIGHT(r) if (r < 4) s[r] = ADD_PAIRS(s[2 * r], s[2 * r + 1]);
     EIGHT(r) if (r < 2) s[r] = ADD_PAIRS(s[2 * r], s[2 * r + 1]);
     PART(out, 0) = ADD_HALVES(s[0], s[1]);
-}
-
-/* Correct the products of bucket `a` with the buckets before it for the error of the mean. Add
- * them to `combined` with a weight, and to eight partial sums of them and of their squares. */
-INLINE void add_row_of_pairs(const float *products, int a, const float *errors, const float *loadings,
-                             float weight, float *combined, float *total, float *squares) {
-    const octet_order lane = {0, 1, 2, 3, 4, 5, 6, 7};
-    for (int i = 0; 8 * i < a; i++) {
-        octet pair = PART(products, i) + errors[a] * PART(loadings, i) + loadings[a] * PART(errors, i);
-        pair = WHERE(lane < a - 8 * i, pair);
-        PART(combined, i) += weight * pair;
-        PART(total, 0) += pair, PART(squares, 0) += pair * pair;
-    }
 }

@@ -105,3 +105,12 @@ def test_every_method_of_a_model_shows_its_options():
             # `update` passes the options of reading on to `Corpus.build`.
             assert [p for p in hidden if not p.startswith("**reading")] == [], name
             assert method.__doc__, name
+
+
+def test_other_layers_import_only_the_interface_of_usage():
+    inside = [
+        path.name
+        for path in PACKAGE.rglob("*.py")
+        if path.parent.name != "usage" and re.search(r"fastdbe\.usage\.\w", path.read_text())
+    ]
+    assert not inside

@@ -1,13 +1,16 @@
 """Which words changed, when, among whom, and how sure that is. docs/changes.md has the method."""
 
-from fastdbe.change.axes import axis
-from fastdbe.change.communities import community_changes, differences
-from fastdbe.change.contexts import collocates, uses
-from fastdbe.change.evidence import examples
+from fastdbe.change.axis import axis
+from fastdbe.change.changes import changes
+from fastdbe.change.collocates import collocates
+from fastdbe.change.community_changes import community_changes
+from fastdbe.change.differences import differences
+from fastdbe.change.examples import examples
 from fastdbe.change.frequency import frequencies, frequency_changes
-from fastdbe.change.periods import period_neighbors, trajectory
-from fastdbe.change.polarity import polarization
-from fastdbe.change.table import changes
+from fastdbe.change.neighbors import period_neighbors
+from fastdbe.change.polarization import polarization
+from fastdbe.change.trajectory import trajectory
+from fastdbe.change.uses import uses
 
 __all__ = [
     "axis",

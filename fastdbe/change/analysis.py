@@ -27,6 +27,7 @@ class Analysis(Embeddings):
 
     tables: Tables = field(default_factory=Tables)
     witnesses: dict[str, str] = field(default_factory=dict)  # see `witness_digests`
+    warned: bool = False  # that the corpus has no authors
 
     def witness_digests(self) -> dict[str, str]:
         """The digest of the counts, and under it that of who wrote how much when, if known."""

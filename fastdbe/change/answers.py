@@ -9,55 +9,46 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from fastdbe.support.errors import listed
-from fastdbe.usage.concordance import find_terms
-from fastdbe.usage.statistic import LEVEL, q_values
-from fastdbe.usage.terms import TermUsage
-from fastdbe.usage.usage import METHOD, Usage
+from fastdbe.support.errors import InputError
+from fastdbe.usage import LEVEL, METHOD, Comparison, Term, Usage, find_terms, q_values
 
 if TYPE_CHECKING:
     from fastdbe.change.analysis import Analysis
 
 logger = logging.getLogger(__name__)
 
-FEW_WORDS = 200
+#: Makes the table of a comparison, for some terms or, if there are none, for the vocabulary.
+Compute = Callable[[Usage, Comparison, Sequence[Term]], pd.DataFrame]
+
 EFFECTS = ["effect", "effect_low", "effect_high"]
 LIST_COLUMNS = {"before", "after", "lost", "gained"}
 LIST_COLUMNS |= {"neighbors_a", "neighbors_b", "collocates_a", "collocates_b"}
-_LAST = [*EFFECTS, "kind", "gained", "lost", "collocates_a", "collocates_b"]
-_OLD = (
-    "This table was saved by fastdbe 0.1, whose method allowed for neither controls nor shared "
-    "drift. Attach the corpus to compute it anew."
+_LAST = [*EFFECTS, "kind", "gained", "lost", "collocates_a", "collocates_b", "onset", "settled"]
+_STALE = (
+    "This table was saved by an earlier release, whose method gave other figures. Attach the "
+    "corpus to compute it anew."
 )
 
 
 def answer(
     model: Analysis,
     name: str,
-    question: Any,
-    compute: Callable[[Usage], pd.DataFrame],
+    comparison: Comparison,
+    compute: Compute,
     words: str | Iterable[str] | None,
-    few: int = FEW_WORDS,
 ) -> pd.DataFrame:
-    """The user's own copy of a table, or of the rows of some `words` with q-values among them.
-
-    Up to `few` words are tested by themselves, unless the `question` is None, the default one.
-    """
+    """The user's own copy of a table, or of the rows of some `words` with q-values among them."""
     terms = [] if words is None else find_terms(model, words)
-    if question is not None and 0 < len(terms) <= few:
-        with model.analysing(name) as usage:
-            table = compute(TermUsage(usage, terms, None))
-    else:
-        table = whole = _whole(model, name, question, compute)
-        if terms:
-            table = table[table["word"].isin([term.name for term in terms])]
-        if phrases := [term for term in terms if term.word is None]:
-            with model.analysing("a phrase that was not declared") as usage:
-                rows = compute(TermUsage(usage, phrases, whole.attrs.get("prior")))
-            table = pd.concat([table, rows] if len(table) else [rows])
-            size = "score" if "score" in table else "change"
-            table = table.sort_values(size, key=abs, ascending=False, kind="stable")
-            table.attrs = whole.attrs
+    table = whole = _whole(model, name, comparison, compute)
+    if terms:
+        table = table[table["word"].isin([term.name for term in terms])]
+    if phrases := [term for term in terms if term.word is None]:
+        with model.analysing("a phrase that was not declared") as usage:
+            rows = compute(usage, comparison, phrases)
+        table = pd.concat([table, rows] if len(table) else [rows])
+        size = "score" if "score" in table else "change"
+        table = table.sort_values(size, key=abs, ascending=False, kind="stable")
+        table.attrs = whole.attrs
     if terms:
         table = table.reset_index(drop=True)
         for p, q in (("p_value", "q_value"), ("p_within", "q_within")):
@@ -82,33 +73,53 @@ def tell(table: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def _whole(
-    model: Analysis, name: str, question: Any, compute: Callable[[Usage], pd.DataFrame]
-) -> pd.DataFrame:
-    """The table over all words for a `question`. For None it is the one saved with the model."""
-    kept = model.tables.get(name) if question is None else None
-    if kept is not None and kept.attrs.get("method") != METHOD:
-        kept.attrs.update(method=kept.attrs.get("method", 1), notes=[_OLD])
-        kept = kept if model.corpus is None else None
-    if kept is not None:
+def _whole(model: Analysis, name: str, comparison: Comparison, compute: Compute) -> pd.DataFrame:
+    """The table over all words. Those of the two default questions are saved with the model, under
+    the key of their evidence."""
+    saved = {"changes": Comparison(), "community_changes": Comparison(column=model.community)}
+    if saved.get(name) != comparison:
+        with model.analysing(name) as usage:
+            return usage.remember(compute, comparison, ())
+    kept = model.tables.get(name)
+    if kept is not None and model.corpus is None:
+        if kept.attrs.setdefault("method", 1) != METHOD:
+            kept.attrs["notes"] = list(dict.fromkeys([_STALE, *kept.attrs.get("notes", [])]))
         return kept
-    with model.analysing(name) as usage:
-        if question is not None:
-            return usage.remember((name, question), lambda: compute(usage))
-        model.tables[name] = compute(usage)
-    return model.tables[name]
+    key = model.key(name, comparison.column)
+    if kept is None or kept.attrs.get("key") != key:
+        with model.analysing(name) as usage:
+            kept = model.tables[name] = compute(usage, comparison, ())
+        kept.attrs["key"] = key
+    return kept
 
 
-def figures(usage: Usage, found: pd.DataFrame) -> pd.DataFrame:
-    """The first columns of a table with a row for every word, from the tests that were `found`."""
-    table = found.set_index("word").reindex(range(len(usage.words)))
-    table = table.assign(
-        word=usage.words,
-        score=table["score"].fillna(0.0),
-        q_value=q_values(table["p_value"].to_numpy()),
-        kind=usage.kinds,
+def over_time(model: Analysis, start: Any, end: Any, purpose: str) -> range | None:
+    """The periods from `start` to `end`, or None if those hold all the text."""
+    first, last = model.period_range(start, end, purpose)
+    return (
+        None if (first, last) == model.period_range(None, None, purpose) else range(first, last + 1)
     )
-    return table[["word", "score", "p_value", "q_value", *EFFECTS, "kind"]]
+
+
+def period_names(usage: Usage, comparison: Comparison) -> list[str]:
+    """The periods of a comparison over time, which needs two with text."""
+    if np.count_nonzero(usage.design(comparison).counts.any(axis=1)) < 2 and comparison.scope.where:
+        raise InputError("a change needs two periods, and the documents of where= lie in fewer")
+    return usage.corpus.periods[comparison.periods[0] if comparison.periods else 0 :]
+
+
+def published(figures: pd.DataFrame) -> pd.DataFrame:
+    """The figures without the p-values and intervals that stand-in witnesses cannot vouch for."""
+    doubtful = ["p_value", "p_apart", *EFFECTS[1:], "changepoint_low", "changepoint_high"]
+    return figures.assign(**dict.fromkeys(doubtful * figures.attrs["provisional"], np.nan))
+
+
+def for_each_word(usage: Usage, figures: pd.DataFrame, terms: Sequence[Term]) -> pd.DataFrame:
+    """The `published` figures with a row for every word or term, its kind and its q-value."""
+    words, kinds = usage.describe(terms)
+    table = published(figures).set_index("word").reindex(range(len(words))).reset_index(drop=True)
+    q = q_values(table["p_value"].to_numpy())
+    return table.assign(word=words, score=table["score"].fillna(0.0), q_value=q, kind=kinds)
 
 
 def labels(indices: pd.Series, names: Sequence[str]) -> pd.Series:
@@ -116,13 +127,12 @@ def labels(indices: pd.Series, names: Sequence[str]) -> pd.Series:
     return indices.map(dict(enumerate(names))).astype(pd.Series(["text"]).dtype)
 
 
-def ranked(table: pd.DataFrame, found: pd.DataFrame, by: str = "score") -> pd.DataFrame:
-    """Sort by a score, and equal scores by p-value and count. Say how the tests were `found`."""
+def ranked(table: pd.DataFrame, figures: pd.DataFrame, by: str = "score") -> pd.DataFrame:
+    """Sort by a score, and equal scores by p-value and count. Say how the `figures` came about."""
     keys = -table["count"], table["p_value"], -table[by]
     columns = sorted(table, key=lambda name: _LAST.index(name) if name in _LAST else -1)
     table = table.iloc[np.lexsort(keys)][columns].reset_index(drop=True)
-    told = "method", "by", "control", "shared_drift", "shifted_words", "notes", "prior"
-    table.attrs = {name: found.attrs.get(name) for name in told}
+    table.attrs = dict(figures.attrs)
     return table
 
 
@@ -141,11 +151,9 @@ def describe(table: pd.DataFrame) -> list[str]:
     """Sentences on what a table allows for."""
     if "by" not in table.attrs:
         return []
-    by, control, shifted = map(table.attrs.get, ("by", "control", "shifted_words"))
+    by, control = table.attrs["by"], table.attrs["control"]
     lines = [f"Witnesses: by {by}. Controlled for: {', '.join(control) or 'nothing'}."]
     if (drift := table.attrs.get("shared_drift")) is not None:
         shared = "difference" if "count_a" in table else "drift"
         lines.append(f"All words share a {shared} of {drift:.2f}, which is taken out.")
-    if shifted:
-        lines.append(f"Frequent words whose rate shifted count as no context: {listed(shifted)}.")
     return lines

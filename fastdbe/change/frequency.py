@@ -8,18 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from fastdbe.change.answers import answer, labels
+from fastdbe.change.answers import answer, labels, over_time, period_names
 from fastdbe.change.selection import Lines, Where
-from fastdbe.change.table import period_tokens
-from fastdbe.usage.concordance import find_terms
-from fastdbe.usage.frequency import rate_p_values
-from fastdbe.usage.rates import log_ratio, rate_steps, split_counts, sure_factor
-from fastdbe.usage.scope import Scope
-from fastdbe.usage.statistic import LEVEL, q_values
+from fastdbe.usage import LEVEL, Comparison, Scope, Term, Usage, find_terms, q_values
 
 if TYPE_CHECKING:
     from fastdbe.change.analysis import Analysis
-    from fastdbe.usage.usage import Usage
 
 
 def frequency_changes(
@@ -37,41 +31,41 @@ def frequency_changes(
     Returns:
         A row for each word: findings first, and then by how large the change surely is.
 
-        - `change`: log2 of the word's rate from the changepoint on, over its rate before.
+        - `change`: log2 of the word's rate from the changepoint on, over its rate before. Like the
+          test, it is net of copies, of who writes and of the controls.
         - `changepoint`: the first period after the rate's largest step.
         - `p_value`, `q_value`: of a constant rate. Small only if independent witnesses agree, so
           one busy account or one pasted post is no finding. Missing below six witnesses.
-        - `count_before`, `count_after`: its uses on each side. `kind`: as in `changes`.
+        - `count_before`, `count_after`: its uses on each side, copies aside.
+        - `kind`: as in `changes`.
 
-    >>> table = model.frequency_changes()
-    >>> table[(table.q_value < 0.05) & (table.count_before == 0)]
+    >>> model.frequency_changes().columns[:5].tolist()
+    ['word', 'change', 'changepoint', 'p_value', 'q_value']
     """
-    periods = model.period_range(start, end, "frequency_changes")
-    scope = Scope.of(by, control, where)
+    periods, scope = over_time(model, start, end, "frequency_changes"), Scope.of(by, control, where)
+    return answer(model, "frequency_changes", Comparison(periods, scope), _compute, words)
 
-    def compute(usage: Usage) -> pd.DataFrame:
-        design = usage.over_time(*periods, scope)
-        counts, tokens = usage.period_counts(design), period_tokens(usage, design)
-        p_values = rate_p_values(design, usage.count_runs, usage.threads)
-        cuts = rate_steps(counts, tokens)
-        before, after, sizes = split_counts(counts, tokens, cuts)
-        table = pd.DataFrame(
-            {
-                "word": usage.words,
-                "change": log_ratio(before, after, sizes),
-                "changepoint": labels(pd.Series(cuts), usage.corpus.periods[periods[0] :]),
-                "p_value": p_values,
-                "q_value": q_values(p_values),
-                "count_before": before,
-                "count_after": after,
-                "kind": usage.kinds,
-            }
-        )
-        table.attrs = {"by": design.witness, "control": design.controls, "notes": design.notes}
-        order = np.lexsort([-sure_factor(before, after, sizes), ~(table["q_value"] < LEVEL)])
-        return table.iloc[order].reset_index(drop=True)
 
-    return answer(model, "frequency_changes", (periods, scope), compute, words, few=0)
+def _compute(usage: Usage, comparison: Comparison, terms: Sequence[Term]) -> pd.DataFrame:
+    names, design = period_names(usage, comparison), usage.design(comparison)
+    (rates, p_values), (words, kinds) = usage.rates(comparison, terms), usage.describe(terms)
+    cuts = rates.own_cuts()
+    before, after = rates.sides(cuts)[0]
+    table = pd.DataFrame(
+        {
+            "word": words,
+            "change": rates.change(cuts),
+            "changepoint": labels(pd.Series(cuts), names),
+            "p_value": p_values,
+            "q_value": q_values(p_values),
+            "count_before": before,
+            "count_after": after,
+            "kind": kinds,
+        }
+    )
+    table.attrs = {"by": design.by, "control": design.controls, "notes": design.notes}
+    order = np.lexsort([-rates.sure_change(cuts), ~(table["q_value"] < LEVEL)])
+    return table.iloc[order].reset_index(drop=True)
 
 
 def frequencies(
@@ -83,17 +77,16 @@ def frequencies(
         `word`, any `group`, `period`, `count`, and `per_million` tokens, which is missing where
         there is no text.
 
-    >>> model.frequencies(["mask", "a mask"], group="party")
+    >>> model.frequencies(["mask", "a mask"], group="party").shape
+    (16, 5)
     """
     terms = find_terms(model, words)
     if where or group is not None or any(term.word is None for term in terms):
         corpus = model.require_corpus("a frequency by group, or of a phrase,")
         lines = Lines.of(corpus, where, group)
-        cells = lines.cells(corpus, slice(None)) + 1
-        tokens = np.bincount(cells, corpus.sizes, lines.size + 1)[1:]
+        tokens = np.bincount(lines.cells(corpus, slice(None)) + 1, corpus.sizes, lines.size + 1)[1:]
         with model.analysing("frequencies") as usage:
-            found = usage.concordance.find(terms)
-        counts = [np.bincount(cells[uses[:, 0]], minlength=lines.size + 1)[1:] for uses in found]
+            counts = lines.counts(usage, terms)
     else:
         lines, tokens = Lines(None, [""], np.empty(0), model.periods), model.period_tokens
         counts = [model.counts[:, term.word].astype(np.int64) for term in terms]

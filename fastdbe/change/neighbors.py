@@ -2,27 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from fastdbe.change.selection import Lines, Where
 from fastdbe.corpus.index import established
 from fastdbe.support.arrays import unit
 from fastdbe.support.nearest import nearest
 from fastdbe.support.resources import in_threads
-from fastdbe.usage.sides import SHOWN, Sides
-from fastdbe.usage.usage import Usage
+from fastdbe.usage import SHOWN, Comparison, Evidence, Term, Usage, find_term
 
 if TYPE_CHECKING:
-    import pandas as pd
+    from fastdbe.change.analysis import Analysis
 
-    from fastdbe.usage.design import Design
-
-# Neighbours come from this many of the most frequent words, whose vectors are the best measured.
+#: Neighbours come from this many of the most frequent words, whose vectors are the best measured.
+#: Below a quarter as many rows of a table they come from a quarter of those, to save time.
 CANDIDATES = 8_000
-# Below the leading rows of a table, a shorter search keeps neighbours from being its main cost.
-LEADING, FEWER_CANDIDATES = 2_000, 2_000
 
 
 class Company(NamedTuple):
@@ -32,38 +31,69 @@ class Company(NamedTuple):
     collocates: list[list[tuple[str, ...]]]
 
 
-def either_side(usage: Usage, design: Design, found: pd.DataFrame, sides: Sides) -> Company:
-    """Each word's company before, and from, its cut; none where it is absent.
-
-    `found` is the scan, whose best words get the full search for neighbours.
-    """
-    whole, cuts, nearby = usage.whole, sides.cuts, np.full_like(sides.collocates, -1)
-    overall = sides.overall() if usage is whole else whole.means
-    ids = np.arange(len(cuts)) if usage is whole else whole.corpus.find_words(usage.words)
-    overall, leads = unit(overall), np.zeros(len(cuts), dtype=bool)
-    leads[found.nlargest(LEADING, "score")["word"]] = True
-    counts, so_far = usage.period_counts(design), np.cumsum(whole.period_counts(design), axis=0)
+def either_side(
+    usage: Usage, comparison: Comparison, terms: Sequence[Term], evidence: Evidence
+) -> Company:
+    """The company of each word, or term, before and from its cut; none where it is absent."""
+    sides, whole, vocabulary = evidence.sides, usage.evidence(comparison).sides, usage.corpus.words
+    assert sides is not None and whole is not None
+    cuts, nearby, overall = sides.cuts, np.full_like(sides.collocates, -1), unit(whole.overall())
+    ids, leads = (
+        np.full(len(cuts), -1) if terms else np.arange(len(cuts)),
+        np.zeros(len(cuts), bool),
+    )
+    leads[evidence.figures.nlargest(CANDIDATES // 4, "score")["word"]] = True
+    so_far = np.cumsum(usage.design(comparison).counts, axis=0)
     cases = list(product(np.unique(cuts), range(2)))
     threads = -(-usage.threads // len(cases))
 
     def search(case: tuple[int, int]) -> None:
         cut, side = case
-        (own,) = np.nonzero(cuts == cut)
-        own = own[np.split(counts[:, own], [cut])[side].any(axis=0)]
+        (own,) = np.nonzero((cuts == cut) & (sides.masses[:, side] > 0))
         pool = frequent(so_far[-1] - so_far[cut - 1] if side else so_far[cut - 1], CANDIDATES)
-        for words, among in ((own[leads[own]], pool), (own[~leads[own]], pool[:FEWER_CANDIDATES])):
+        for words, among in ((own[leads[own]], pool), (own[~leads[own]], pool[: CANDIDATES // 4])):
             if len(words):
-                queries = sides.means(words, side), ids[words]
+                queries = sides.directions(words, side), ids[words]
                 nearby[side, words] = most_like(*queries, among, overall[among], threads=threads)
 
     in_threads(search, cases, usage.threads)
     neighbors, collocates = (
-        [spelled(side, whole.words) for side in part] for part in (nearby, sides.collocates)
+        [spelled(s, vocabulary) for s in part] for part in (nearby, sides.collocates)
     )
-    for lists in neighbors if usage is not whole else ():
-        for i, phrase in enumerate(usage.words):
-            lists[i] = tuple(word for word in lists[i] if f" {word} " not in f" {phrase} ")
+    for lists, (i, term) in product(neighbors, enumerate(terms)):
+        lists[i] = tuple(word for word in lists[i] if f" {word} " not in f" {term.name} ")
     return Company(neighbors, collocates)
+
+
+def period_neighbors(model: Analysis, word: str, *, where: Where = None) -> pd.DataFrame:
+    """The words used most like a word in each period, found as `before` and `after` are.
+
+    Only its uses in the documents of `where` count. A word with only stray uses in a period is not
+    offered there.
+
+    Returns:
+        `period`, and `neighbors`, a list that is empty where the word is absent. Thin periods are
+        pooled as in `trajectory`.
+
+    >>> "nurse" in sum(fastdbe.change.period_neighbors(model, "mask").neighbors[:2], [])
+    False
+    """
+    term = find_term(model, word)
+    with model.analysing("period_neighbors") as usage:
+        lines, sides = Lines.of(usage.corpus, where, None), usage.evidence().sides
+        assert sides is not None
+        pool, (counts,) = (
+            frequent(usage.concordance.counts, CANDIDATES),
+            lines.counts(usage, [term]),
+        )
+        barred = ~np.array([established(own)[pool] for own in usage.corpus.counts])
+        barred[counts == 0] = barred[:, np.isin(pool, term.parts)] = True
+        means = lines.means(usage, term, 0).steadied()
+        found = most_like(
+            means, np.full(len(means), -1), pool, unit(sides.overall(pool)), barred=barred
+        )
+    neighbors = list(map(list, spelled(found, model.words)))
+    return pd.DataFrame({"period": model.periods, "neighbors": neighbors})
 
 
 def frequent(counts: np.ndarray, n: int) -> np.ndarray:

@@ -84,7 +84,8 @@ def plant(
     the documents of one community. `periods=None` keeps the corpus's own periods.
 
     >>> planted = plant(corpus, pairs=2, decoys=2, min_count=50, skip=2)
-    >>> planted.evaluate(fastdbe.train(planted.corpus).changes())
+    >>> planted.evaluate(fastdbe.train(planted.corpus).changes())["average_precision"] > 0.5
+    True
     """
     n_periods = check_integer("periods", len(corpus.periods) if periods is None else periods, 2)
     first = n_periods // 2 if changepoint is None else changepoint
@@ -130,7 +131,8 @@ def plant(
 def deal(corpus: Corpus, *, periods: int = 2, seed: int = 0) -> Corpus:
     """Deal whole documents at random into equal periods "1", "2", ..., so that nothing changes.
 
-    >>> control = fastdbe.train(deal(corpus, periods=5))
+    >>> deal(corpus, periods=3).periods
+    ['1', '2', '3']
     """
     periods = check_integer("periods", periods, 2)
     ids = np.random.default_rng(seed).permutation(len(corpus)) % periods

@@ -1,6 +1,6 @@
 """What `where`, `period` and `group` choose, the same in every question."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from fastdbe.corpus import Corpus
 from fastdbe.corpus.columns import find_column
 from fastdbe.support.arrays import renumber
 from fastdbe.support.errors import InputError
-from fastdbe.usage.scope import Scope, as_tuple
+from fastdbe.usage import Means, Scope, Term, Usage, as_tuple
 
 Where = Mapping[str, Any] | None
 MOST_POINTS = 1_000_000  # groups × periods
@@ -59,6 +59,20 @@ class Lines(NamedTuple):
         """The row of `table` that each of some documents counts in, or -1."""
         lines = self.members[documents].astype(np.int64)
         return np.where(lines >= 0, lines * len(self.periods) + corpus.period_ids[documents], -1)
+
+    def counts(self, usage: Usage, terms: Sequence[Term]) -> list[np.ndarray]:
+        """Each term's uses in each row of `table`."""
+        cells = (self.cells(usage.corpus, uses[:, 0]) for uses in usage.concordance.find(terms))
+        return [np.bincount(own + 1, minlength=self.size + 1)[1:] for own in cells]
+
+    def means(self, usage: Usage, term: Term, line: int) -> Means:
+        """A term's mean context in each period of one line, from the sample that its test takes."""
+        design, periods = usage.design(), usage.corpus.period_ids
+
+        def cells(documents: np.ndarray) -> np.ndarray:
+            return np.where(self.members[documents] == line, periods[documents], -1)
+
+        return usage.means(design, usage.net(design, usage.sample(design, [term], cells=cells)))
 
     def table(self, **columns: Any) -> pd.DataFrame:
         """A row for each line and period, with `period`, the `columns` and any `group`."""

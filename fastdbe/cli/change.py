@@ -122,7 +122,7 @@ def print_findings(
 ) -> None:
     """Print a ranked table: whole as CSV or JSON, else its `brief` columns in a reader's order."""
     from fastdbe.change.answers import LIST_COLUMNS, describe, for_readers
-    from fastdbe.usage.statistic import LEVEL
+    from fastdbe.usage import LEVEL
 
     if format == Format.table:
         found, tested = int((table["q_value"] < LEVEL).sum()), int(table["q_value"].count())

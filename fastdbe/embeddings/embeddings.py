@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -13,15 +13,10 @@ import pandas as pd
 
 from fastdbe.corpus.cells import plain_value
 from fastdbe.embeddings.queries import Queries
-from fastdbe.support.arrays import renumber
 from fastdbe.support.blas import one_blas_thread
 from fastdbe.support.errors import InputError, listed
 from fastdbe.support.resources import resolve_threads, together
-from fastdbe.usage.batches import Contexts
-from fastdbe.usage.controls import default_controls
-from fastdbe.usage.copies import find_originals
-from fastdbe.usage.space import Space
-from fastdbe.usage.usage import Usage
+from fastdbe.usage import Contexts, Space, Usage, default_controls, evidence_key, find_copies
 
 if TYPE_CHECKING:
     from fastdbe.corpus import Corpus
@@ -50,12 +45,14 @@ class Embeddings(Queries):
     pretrained: bool = False  # whether training began from given vectors, which are not kept
     membership: Communities | None = None
     stages: list[dict[str, Any]] = field(default_factory=list)
-    evidence: dict[str, pd.DataFrame] = field(default_factory=dict)  # the tests that set the prior
+    evidence: dict[str, pd.DataFrame] = field(default_factory=dict)  # of `training.evidence`
     corpus: Corpus | None = None
     usage: Usage | None = None  # made from `corpus` when it is first needed
+    threads: int = field(default_factory=partial(resolve_threads, None))  # for questions
+    _keys: tuple[Corpus, Any] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"usage": None}
+        return vars(self) | {"usage": None, "_keys": None}
 
     @classmethod
     def of(cls, other: Embeddings) -> Self:
@@ -82,11 +79,6 @@ class Embeddings(Queries):
         loss = np.sum(1 - target.persistence, dtype=float) - len(self.words)
         steps = len(self.words) * (len(target.cells) - 1)
         return float(f"{min(self.shrinkage * steps / (2 * loss), 1e12):.2g}") if loss > 0 else 1e12
-
-    @property
-    def threads(self) -> int:
-        """The threads that the model trained on, or fewer if this machine is smaller."""
-        return min(self.settings.threads, resolve_threads(None))
 
     @property
     def community(self) -> str | None:
@@ -176,19 +168,24 @@ class Embeddings(Queries):
         with one_blas_thread():
             if self.usage is None or self.usage.corpus is not corpus:
                 fit = partial(Space, corpus, self.static_context_vectors, self.threads)
-                self.adopt(*together(self.threads, fit, partial(find_originals, corpus)))
+                self.adopt(*together(self.threads, fit, partial(find_copies, corpus)))
             assert self.usage is not None
+            self.usage.threads = self.threads
             yield self.usage
 
-    def adopt(self, space: Contexts, originals: np.ndarray) -> None:
+    def adopt(self, space: Contexts, copies: np.ndarray) -> None:
         """Make `usage` from its two costly parts, which owe nothing to dates or columns."""
-        corpus = self.require_corpus("an analysis")
-        self.usage = Usage(corpus, space, self.threads, default_controls(self.settings.features))
-        self.usage.originals = originals
-        if "words" in self.evidence:
-            self.usage.evidence = self.evidence["words"]
-        if self.community and (found := self.evidence.get("communities")) is not None:
-            # Another copy of the corpus may number its values in another order.
-            values = corpus.codes(self.community)[1]
-            codes = renumber(found["community"].to_numpy(), found.attrs["values"], values)
-            self.usage.community_scans[self.community] = found.assign(community=codes)
+        controls = default_controls(self.settings.features)
+        self.usage = Usage(
+            self.require_corpus("an analysis"), space, self.threads, controls, copies
+        )
+
+    def key(self, purpose: str, column: str | None = None) -> str:
+        """The `evidence_key` of the default comparison, within any `column`."""
+        corpus, controls = self.require_corpus(purpose), default_controls(self.settings.features)
+        if self._keys is None or self._keys[0] is not corpus:
+            self._keys = (
+                corpus,
+                cache(partial(evidence_key, corpus, self.static_context_vectors, controls)),
+            )
+        return str(self._keys[1](column))

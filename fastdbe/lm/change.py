@@ -9,7 +9,7 @@ import torch
 from torch.nn import functional
 
 from fastdbe.change.answers import EFFECTS
-from fastdbe.change.communities import community_table
+from fastdbe.change.community_changes import community_table
 from fastdbe.change.relative import relative_change
 from fastdbe.corpus import Corpus
 from fastdbe.corpus.coding import require_corpus
@@ -18,9 +18,7 @@ from fastdbe.lm.fitted import Fitted
 from fastdbe.lm.segments import FIRST_WORD
 from fastdbe.lm.states import HiddenStates
 from fastdbe.support.errors import InputError, check_choice
-from fastdbe.usage.kinds import word_kinds
-from fastdbe.usage.scope import Scope
-from fastdbe.usage.usage import Usage
+from fastdbe.usage import Comparison, Scope, Usage, word_kinds
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +58,7 @@ def community_changes(
         documents = model.coding.encode_text(corpus)
         space = HiddenStates(model.network, documents, model.settings.length, progress)
         usage = Usage(corpus, space, torch.get_num_threads())
-        return community_table(usage, column, first, last, Scope.of(by))
+        return community_table(usage, Comparison(range(first, last + 1), Scope.of(by), column))
 
 
 @torch.no_grad()

@@ -11,8 +11,7 @@ from fastdbe.lm.network import Network
 from fastdbe.lm.scoring import scoring_batch
 from fastdbe.lm.segments import FIRST_WORD, Documents, Segments
 from fastdbe.support.progress import Progress
-from fastdbe.usage.space import discriminants
-from fastdbe.usage.uses import Windows
+from fastdbe.usage import Windows, discriminants
 
 HALF_WIDTH = 32
 # The sample that the directions are fitted on.
@@ -49,7 +48,7 @@ class HiddenStates:
 
     def contexts(self, windows: Windows) -> np.ndarray:
         """One row for each use."""
-        places = self._firsts[windows.uses[:, 0]] + windows.uses[:, 1]
+        places = self._firsts[windows.documents] + windows.places
         parts = self._vectors[places, : self._half], self._vectors[places + 1, self._half :]
         return np.hstack(parts, dtype=np.float32)
 

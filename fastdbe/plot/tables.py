@@ -16,7 +16,7 @@ from fastdbe.plot.drawing import (
     plain,
 )
 from fastdbe.support.errors import InputError, check_integer
-from fastdbe.usage.statistic import LEVEL
+from fastdbe.usage import LEVEL
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -20,7 +20,7 @@ from fastdbe.plot.drawing import (
     widen,
 )
 from fastdbe.support.errors import InputError, check_integer, listed
-from fastdbe.usage.scope import as_tuple
+from fastdbe.usage import as_tuple
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 from fastdbe import change
 from fastdbe.report.charts import sparkline
 from fastdbe.report.screen import Screen
-from fastdbe.usage.concordance import find_terms
-from fastdbe.usage.statistic import LEVEL
+from fastdbe.usage import LEVEL, find_terms
 
 if TYPE_CHECKING:
     from fastdbe.change.analysis import Analysis

@@ -9,15 +9,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastdbe import change
-from fastdbe.change.answers import findings_of, in_family
-from fastdbe.change.communities import group_column
+from fastdbe.change.answers import describe, findings_of, in_family
+from fastdbe.change.community_changes import group_column
 from fastdbe.report.charts import line_chart
 from fastdbe.report.entry import Word
 from fastdbe.report.quotes import quotations
 from fastdbe.report.screen import Screen
 from fastdbe.support.errors import InputError, listed
-from fastdbe.usage.scope import as_tuple
-from fastdbe.usage.statistic import LEVEL
+from fastdbe.usage import LEVEL, as_tuple
 
 if TYPE_CHECKING:
     from fastdbe.change.analysis import Analysis
@@ -82,7 +81,7 @@ def side_by_side(
         "names": names,
         "found": len(findings),
         "tested": table["p_value"].count(),
-        "method": screen.method(table),
+        "method": " ".join(describe(table)),
         "notes": table.attrs["notes"],
         "rows": rows,
         "chart": line_chart(label, model.periods, distance, (low, high), None)

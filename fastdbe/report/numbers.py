@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from fastdbe.usage.statistic import LEVEL
+from fastdbe.usage import LEVEL
 
 MISSING = "–"
 

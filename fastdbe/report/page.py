@@ -22,9 +22,7 @@ from fastdbe.report.screen import Screen
 from fastdbe.report.words import gather
 from fastdbe.support.errors import InputError, check_integer
 from fastdbe.support.storage import StrPath, atomic_write
-from fastdbe.usage.concordance import find_term
-from fastdbe.usage.scope import as_tuple
-from fastdbe.usage.statistic import LEVEL
+from fastdbe.usage import LEVEL, as_tuple, find_term
 
 if TYPE_CHECKING:
     from jinja2 import Environment

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from fastdbe.change.answers import LIST_COLUMNS, describe
+from fastdbe.change.answers import LIST_COLUMNS
 
 if TYPE_CHECKING:
     from fastdbe.change.analysis import Analysis
@@ -54,11 +54,3 @@ class Screen:
             for name in LIST_COLUMNS:
                 row[name] = [] if row.get(name) is None else self.words(row[name])
         return records
-
-    def method(self, table: pd.DataFrame) -> str:
-        """What a table allows for."""
-        head = table.head(0)
-        head.attrs = table.attrs | {
-            "shifted_words": self.words(table.attrs.get("shifted_words", ()))
-        }
-        return " ".join(describe(head))

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from fastdbe import change
-from fastdbe.change.answers import findings_of, for_readers, in_family
+from fastdbe.change.answers import describe, findings_of, for_readers, in_family
 from fastdbe.change.neighbors import CANDIDATES, most_like, spelled
 from fastdbe.corpus.index import established, representative_periods
 from fastdbe.report import groups, numbers
@@ -23,8 +23,7 @@ from fastdbe.report.screen import Screen
 from fastdbe.support.arrays import unit
 from fastdbe.support.errors import InputError
 from fastdbe.support.resources import in_threads
-from fastdbe.usage.concordance import Term, find_terms
-from fastdbe.usage.statistic import LEVEL
+from fastdbe.usage import LEVEL, Term, find_terms
 
 if TYPE_CHECKING:
     from fastdbe.change.analysis import Analysis
@@ -69,7 +68,7 @@ def gather(
         counts = [*model.counts.sum(axis=0), *totals]
         table = pd.DataFrame({"word": [*model.words, *phrases], "count": counts})
         table = table.reindex(columns=[*table, *_COLUMNS, "shape", "frequency_change"])
-    changes.method, changes.notes = screen.method(table), table.attrs.get("notes", [])
+    changes.method, changes.notes = " ".join(describe(table)), table.attrs.get("notes", [])
     changes.found, changes.tested = len(findings_of(table)), table["p_value"].count()
     if phrases and changes.obstacle is None:
         rows = in_family(change.changes(model, words=phrases), table)
@@ -80,7 +79,8 @@ def gather(
     # Of names and of numbers, a quarter as many are listed.
     rank = table.groupby("kind").cumcount()
     ordinary, found = table["kind"] == "word", table["q_value"] < LEVEL
-    listed = np.where(ordinary, table["p_value"].notna() & (rank < top), found & (4 * rank < top))
+    measured = table["p_value"].notna() | (table["score"] > 0)
+    listed = np.where(ordinary, measured & (rank < top), found & (4 * rank < top))
     listed |= table["word"].isin(asked).to_numpy()
     changes.words = [_word(model, row) for row in screen.records(table[listed])]
     sizes = Counter(word.row["kind"] for word in changes.words)
@@ -137,7 +137,7 @@ def _add_evidence(model: Analysis, words: Sequence[Word], examples: int) -> None
 
     with model.analysing("a report") as usage:
         usage.concordance.find(find_terms(model, [word.row["word"] for word in words]))
-        usage.drift(usage.design)
+        usage.drift(usage.design())
         in_threads(add, words, min(usage.threads, MOST_THREADS))
 
 

@@ -9,11 +9,10 @@ from fastdbe.embeddings.embeddings import Embeddings
 from fastdbe.embeddings.logits import context_sums
 from fastdbe.engine.parameters import Chains, copy_rows
 from fastdbe.support.arrays import unit
-from fastdbe.training import prior, start
+from fastdbe.training import evidence, prior, start
 from fastdbe.training.fit import Fixed
 from fastdbe.training.offsets import add_communities
-from fastdbe.usage.batches import Batch
-from fastdbe.usage.sides import SAMPLED_USES
+from fastdbe.usage import Batch
 
 #: A vector is replaced by a better one when its word has this many times the uses that it rests
 #: on, if this much of the word's static vector belongs in it.
@@ -40,7 +39,7 @@ def extend(model: Embeddings, past: Embeddings, recent: Corpus) -> Fixed:
     elif past.corpus is None:
         decay = _misfits(model, past, recent)
     else:
-        decay = prior.word_decays(model)
+        decay = prior.decays(evidence.test_words(model))
     target, kept, frozen = _extended(before.target, decay, counts, dim)
     owners = target.owners
     target.rows[owners >= old] = general[owners[owners >= old]]
@@ -63,7 +62,8 @@ def extend(model: Embeddings, past: Embeddings, recent: Corpus) -> Fixed:
     membership = model.membership = add_communities(past.membership, model.corpus, periods, dim)
     counts, gaps = membership.slot_counts(len(counts)), None
     if model.walk is None:
-        decay, gaps = prior.offset_decays(model, membership)
+        steps, gaps = evidence.test_communities(model, membership)
+        decay = prior.decays(steps)
         # A known word's new offset must not reach back into the past.
         late = np.flatnonzero(membership.pairs[:, 1] < old)
         decay[periods, late[late >= len(past.membership.pairs)]] -= np.log(prior.AFRESH)
@@ -185,7 +185,7 @@ def _improved(
 def _misfits(model: Embeddings, past: Embeddings, recent: Corpus) -> np.ndarray:
     """Decays from the new text alone: its own steps, and one into it for each word whose last
     vector fits its new uses far worse than those of its peers in frequency fit theirs."""
-    decay, old = prior.word_decays(model), len(past.words)
+    decay, old = prior.decays(evidence.test_words(model)), len(past.words)
     uses = np.minimum(recent.counts.sum(axis=0)[:old], past.counts.sum(axis=0))
     words = np.argsort(-uses, kind="stable")[: np.count_nonzero(uses >= prior.LEAST_USES)]
     if len(words) < FEWEST_PEERS:
@@ -204,8 +204,7 @@ def _fit_of_last_vectors(model: Embeddings, past: Embeddings, words: np.ndarray)
     """The cosine between each word's last vector and its new mean context, both whitened."""
     dim, before = past.settings.dim, past.parameters
     frozen = replace(before, context=copy_rows(before.context, dim, len(model.words)))
-    means, wanted = np.zeros((len(model.words), dim)), np.zeros(len(model.words), bool)
-    wanted[words] = True
+    means = np.zeros((len(model.words), dim))
     with model.analysing("update") as usage:
 
         def average(batch: Batch) -> None:
@@ -214,7 +213,7 @@ def _fit_of_last_vectors(model: Embeddings, past: Embeddings, words: np.ndarray)
             totals = np.add.reduceat(sums, batch.offsets[:-1])
             means[batch.words] = totals / np.diff(batch.offsets)[:, None]
 
-        usage.map_raw(usage.design, wanted, SAMPLED_USES, average)
+        usage.map_samples(usage.design(), words, average, 2 * PEERS)
     means, vectors = means[words], past.vectors(past.periods[-1])[words]
     means, vectors = means - means.mean(axis=0), vectors - vectors.mean(axis=0)
     variances, axes = np.linalg.eigh(means.T @ means)

@@ -1,4 +1,4 @@
-"""Takes a model through the warm-up and the main phase."""
+"""Takes a model through the warm-up, the test of change and the main phase."""
 
 from contextlib import nullcontext
 from typing import Any
@@ -13,8 +13,10 @@ from fastdbe.support.progress import Progress
 from fastdbe.support.storage import StrPath
 from fastdbe.training import start
 from fastdbe.training.checkpoint import Checkpoint
+from fastdbe.training.evidence import test_for_change
 from fastdbe.training.fit import Fit
 from fastdbe.training.memory import check_memory
+from fastdbe.training.offsets import own_communities
 from fastdbe.training.schedule import plan_stages
 from fastdbe.training.warmups import WarmUps
 
@@ -40,6 +42,7 @@ def fit_embeddings(
     vectors = None if pretrained is None else read_vectors(pretrained, corpus.words)
     keeper = Checkpoint(checkpoint, corpus, settings, vectors)
     model = keeper.resume() or start.new_model(corpus, settings, vectors)
+    model.threads = settings.threads
     warmups = warmups if vectors is None else None
     if warmups is not None:
         warmups.restore(model, corpus)
@@ -51,7 +54,9 @@ def fit_embeddings(
         for index in range(len(model.stages), len(stages)):
             if stages[index - 1].warmup and not stages[index].warmup:
                 with nullcontext() if warmups is None else warmups.keeping(model, corpus):
-                    start.leave_warmup(model, corpus, wanted, fit.sampling)
+                    model.membership = own_communities(model, corpus)
+                    found = test_for_change(model)
+                    start.leave_warmup(model, corpus, wanted, fit.sampling, found)
             fit.run(stages[index])
             keeper.keep(model, last=index + 1 == len(stages))
     start.unthin(model.parameters.target, settings.dim, fit.sampling)

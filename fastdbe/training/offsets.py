@@ -7,6 +7,7 @@ import numpy as np
 
 from fastdbe.corpus import Corpus
 from fastdbe.embeddings.communities import Communities
+from fastdbe.embeddings.embeddings import Embeddings
 from fastdbe.engine.parameters import stride_of
 from fastdbe.features.base import used_values
 from fastdbe.support.arrays import renumber
@@ -23,6 +24,15 @@ _CELLS_AT_ONCE = 16_000_000
 
 def most_slots(periods: int, dim: int) -> int:
     return MAX_OFFSET_BYTES // (4 * periods * stride_of(dim))
+
+
+def own_communities(model: Embeddings, corpus: Corpus) -> Communities | None:
+    """The communities that a model's settings name, if any."""
+    settings = model.settings
+    layers = len(model.periods) if settings.dynamic else 1
+    layers = layers if model.walk is not None else min(layers, MOST_ROWS)
+    column = settings.community
+    return None if column is None else find_communities(corpus, column, layers, settings.dim)
 
 
 def find_communities(corpus: Corpus, column: str, layers: int, dim: int) -> Communities:

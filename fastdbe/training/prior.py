@@ -6,11 +6,9 @@ word and step. A number instead gives all words a row in each period, and the pa
 
 import numpy as np
 
-from fastdbe.embeddings.communities import Communities
-from fastdbe.embeddings.embeddings import Embeddings
 from fastdbe.engine.parameters import Chains
-from fastdbe.support.arrays import ratio, renumber
-from fastdbe.usage.steps import Steps, community_steps, word_steps
+from fastdbe.support.arrays import ratio
+from fastdbe.usage import Steps
 
 #: Uses whose mean contexts lie this far apart, as three in four pairs of unrelated words do, share
 #: nothing of their vectors.
@@ -34,30 +32,9 @@ def correlation(distance: np.ndarray, chance: np.ndarray | float = 1) -> np.ndar
     return np.maximum(1 - chance * np.maximum(distance**2, (distance / UNRELATED) ** 3), AFRESH)
 
 
-def _decays(steps: Steps) -> np.ndarray:
-    """−log φ of each step. Over a whole path, the φ multiply to the correlation of its ends."""
-    whole = -np.log(correlation(steps.diameters, steps.chance))
-    return steps.lengths * ratio(whole, steps.diameters).astype(np.float32)
-
-
-def word_decays(model: Embeddings) -> np.ndarray:
-    """Test all words, keep that evidence in the model, and return −log φ: periods × words."""
-    with model.analysing("training") as usage:
-        steps = word_steps(usage)
-        model.evidence["words"] = usage.evidence
-        return _decays(steps)
-
-
-def offset_decays(model: Embeddings, membership: Communities) -> tuple[np.ndarray, np.ndarray]:
-    """The same for the slots of offsets, and how far each slot's usage lies from the rest's."""
-    with model.analysing("training") as usage:
-        values = usage.corpus.codes(membership.column)[1]
-        slots = np.pad(membership.slots(len(model.words)), ((0, 1), (0, 0)), constant_values=-1)
-        slots = slots[renumber(np.arange(len(values)), values, membership.names)]
-        steps, gaps = community_steps(usage, membership.column, slots, len(membership.pairs))
-        found = model.evidence["communities"] = usage.community_evidence(membership.column).copy()
-        found.attrs["values"] = values
-        return _decays(steps), gaps
+def decays(steps: Steps) -> np.ndarray:
+    """−log φ: periods × chains. Along a straight path, the φ multiply to its ends' correlation."""
+    return steps.pace * -np.log(correlation(steps.distance, steps.chance), dtype=np.float32)
 
 
 def offset_scales(offsets: Chains, gaps: np.ndarray, counts: np.ndarray) -> np.ndarray:

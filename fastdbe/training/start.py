@@ -15,8 +15,9 @@ from fastdbe.pretrained import WordVectors
 from fastdbe.support.arrays import ratio
 from fastdbe.support.errors import InputError
 from fastdbe.training import prior
-from fastdbe.training.offsets import find_communities
+from fastdbe.training.evidence import Found
 from fastdbe.training.sampling import Sampling, noise_weights
+from fastdbe.usage import Steps
 
 logger = logging.getLogger(__name__)
 
@@ -112,12 +113,12 @@ def softmax_scale(model: Embeddings) -> int:
 
 
 def leave_warmup(
-    model: Embeddings, corpus: Corpus, wanted: list[Feature], sampling: Sampling
+    model: Embeddings, corpus: Corpus, wanted: list[Feature], sampling: Sampling, found: Found
 ) -> None:
     """Keep the static model, and add periods, features and communities."""
     settings, static, dim = model.settings, model.parameters, model.settings.dim
     counts = layered(model.counts, model)
-    target = _word_chains(model, counts)
+    target = _word_chains(model, counts, found.words)
     model.parameters = parameters = Parameters.plain(dim, copy_rows(static.context, dim), target)
     unthin(static.target, dim, sampling)
 
@@ -136,10 +137,8 @@ def leave_warmup(
     rows = parameters.feature_rows
     parameters.weights[:rows, :dim] = random_vectors(rng, rows, dim, PROJECTION_NORM)
     parameters.weights *= softmax_scale(model)
-    if settings.community is not None:
-        layers = len(counts) if model.walk is not None else min(len(counts), prior.MOST_ROWS)
-        model.membership = find_communities(corpus, settings.community, layers, dim)
-        parameters.offsets = _offset_chains(model, model.membership)
+    if model.membership is not None:
+        parameters.offsets = _offset_chains(model, model.membership, found.communities)
 
 
 def layered(counts: np.ndarray, model: Embeddings) -> np.ndarray:
@@ -147,16 +146,15 @@ def layered(counts: np.ndarray, model: Embeddings) -> np.ndarray:
     return counts if model.settings.dynamic else counts.sum(axis=0, keepdims=True)
 
 
-def _word_chains(model: Embeddings, counts: np.ndarray) -> Chains:
+def _word_chains(model: Embeddings, counts: np.ndarray, steps: Steps | None) -> Chains:
     """Each row starts from the part of the static vector that its own stretch of time supports."""
     settings, dim = model.settings, model.settings.dim
-    measured = model.walk is None and len(counts) > 1
-    if measured:
-        target = prior.cut_chains(prior.word_decays(model), counts, dim)
+    if steps is not None:
+        target = prior.cut_chains(prior.decays(steps), counts, dim)
     else:
         target = Chains.cut(np.ones(counts.shape, bool), dim)
     np.take(model.static.target.rows, target.owners, axis=0, out=target.rows, mode="clip")
-    if measured:
+    if steps is not None:
         blank = blank_bias(counts.sum(axis=0), model.noise, settings)
         forget(target, prior.retention(target, target.totals(counts)), blank, dim)
     if settings.bias:
@@ -171,12 +169,14 @@ def forget(target: Chains, kept: np.ndarray, blank: np.ndarray, dim: int) -> Non
     target.rows[rows, dim] += (1 - kept[rows]) * blank[target.owners[rows]]
 
 
-def _offset_chains(model: Embeddings, membership: Communities) -> Chains:
+def _offset_chains(
+    model: Embeddings, membership: Communities, found: tuple[Steps, np.ndarray] | None
+) -> Chains:
     """Offsets start from zero."""
     counts, dim = layered(membership.slot_counts(len(model.periods)), model), model.settings.dim
-    if model.walk is not None:
+    if found is None:
         return Chains.cut(np.ones(counts.shape, bool), dim)
-    decay, gaps = prior.offset_decays(model, membership)
+    decay, gaps = prior.decays(found[0]), found[1]
     if not model.settings.dynamic:
         decay, gaps = np.zeros(counts.shape), gaps.min(axis=0, keepdims=True)
     offsets = prior.cut_chains(decay, counts, dim)

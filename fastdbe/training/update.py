@@ -57,14 +57,16 @@ def update(
     running = replace(
         model.settings,
         epochs=model.settings.epochs if epochs is None else epochs,
-        threads=resolve_threads(threads) if threads is not None else model.threads,
+        threads=resolve_threads(threads)
+        if threads is not None
+        else min(model.settings.threads, model.threads),
     )
     new = _read(model, new_data, reading, threads=running.threads, progress=progress)
     text = _text_so_far(model, new, _periods(model, new))
     check_memory(running, text, len(model.communities), kept=model.parameters)
     recent = text.take(text.period_ids >= len(model.periods))
     grown = _grown(model, text)
-    grown.settings = running
+    grown.settings, grown.threads = running, running.threads
 
     # The static model meets all text alike, so that the test of change cannot tell new from old.
     warm = plan_stages(running)[-1].phase[0]

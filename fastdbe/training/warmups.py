@@ -11,7 +11,7 @@ import numpy as np
 from fastdbe.corpus import Corpus
 from fastdbe.embeddings.embeddings import Embeddings
 from fastdbe.engine.parameters import Parameters
-from fastdbe.usage.batches import Contexts
+from fastdbe.usage import Contexts
 
 #: The settings that the warm-up does not read. Of `smoothing`, it reads only what `_key` holds.
 LATER = {"smoothing", "dynamic", "features", "attention", "side", "community", "threads"}
@@ -53,7 +53,7 @@ class WarmUps:
         key, own = _key(model, corpus), WarmUp(_copy(model.static), copy.deepcopy(model.stages))
         yield
         if model.usage is not None:
-            own.usage = model.usage.space, model.usage.originals
+            own.usage = model.usage.space, model.usage.copies
         others = [item for item in self._kept.items() if item[0] != key]
         self._kept = dict([*others, (key, own)][-self._size :])
 

@@ -1,13 +1,4 @@
-# How far the buckets' scores agree: the sums of their products over pairs. See statistic.py.
-
-cdef extern from "contexts.h" nogil:
-    void add_row_of_pairs(
-        const float *products, int a, const float *errors, const float *loadings, float weight,
-        float *combined, float *total, float *squares,
-    ) noexcept
-
-cdef enum:
-    BUCKETS = 48  # at most ROW, and a multiple of 8
+# How far the buckets' scores agree: the sums of their products over pairs. See agreement.py.
 
 # The evidence for a step at one cut, by bucket.
 cdef struct Cut:
@@ -27,7 +18,6 @@ cdef struct Pairs:
 cdef struct Step:
     double total  # of the products g_a · g_b over pairs of different buckets
     double squares  # of those products
-    double own  # the sum of g_a · g_a
     double amount  # of information
     double crossed  # its products over the same pairs
 
@@ -38,7 +28,7 @@ cdef struct Verdict:
     double third  # tr K³
     uint64_t witnesses  # a bit for each bucket
 
-STEP = np.dtype([(name, "f8") for name in ("total", "squares", "own", "amount", "crossed")])
+STEP = np.dtype([(name, "f8") for name in ("total", "squares", "amount", "crossed")])
 VERDICT = np.dtype([("total", "f8"), ("second", "f8"), ("third", "f8"), ("witnesses", "u8")])
 
 
@@ -51,7 +41,7 @@ cdef inline void clear_pairs(Pairs *own, int count) noexcept nogil:
     memset(own.combined, 0, (count + 7) // 8 * 8 * ROW * sizeof(float))
 
 
-cdef wide find_errors(Pairs *own, const Cut *cut, const float *residuals, const float *masses) noexcept nogil:
+cdef void find_errors(Pairs *own, const Cut *cut, const float *residuals, const float *masses) noexcept nogil:
     """Each score's part in the error of the mean, with the variances of Hartley, Rao and Kiefer."""
     cdef Py_ssize_t a
     cdef float total = 1e-12, variance = 0, leverages = 1, excess, covariance
@@ -72,7 +62,7 @@ cdef wide find_errors(Pairs *own, const Cut *cut, const float *residuals, const 
         own.errors[a] = (covariance - cut.loadings[a] * variance / (2 * total)) / total
 
 
-cdef wide multiply_pairs(Pairs *own, const float *rows) noexcept nogil:
+cdef void multiply_pairs(Pairs *own, const float *rows) noexcept nogil:
     """Fill `products` with those of each row and the rows before it, and some more."""
     cdef Py_ssize_t a, block
     for block in range((own.count + 6) // 8):
@@ -80,25 +70,28 @@ cdef wide multiply_pairs(Pairs *own, const float *rows) noexcept nogil:
             eight_dots(rows + a * ROW, rows + 8 * block * ROW, own.products[a] + 8 * block)
 
 
-cdef wide add_pairs(Pairs *own, const Cut *cut, float weight, Step *step) noexcept nogil:
+cdef void add_pairs(Pairs *own, const Cut *cut, float weight, Step *step) noexcept nogil:
     """Enter the sums of one cut's products and of their squares, and add them to `combined`."""
-    cdef int a
-    cdef float total[8]
-    cdef float squares[8]
+    cdef Py_ssize_t a, b
+    cdef float[ROW] total, squares, errors, loadings
+    cdef float pair
     memset(total, 0, sizeof(total))
     memset(squares, 0, sizeof(squares))
     multiply_pairs(own, cut.scores[0])
-    for a in range(1, own.count):
-        add_row_of_pairs(
-            own.products[a], a, own.errors, cut.loadings, weight, own.combined[a], total, squares
-        )
+    for a in range(own.count):
+        errors[a], loadings[a] = own.errors[a], cut.loadings[a]
+        for b in range(a):
+            pair = own.products[a][b] + errors[a] * loadings[b] + loadings[a] * errors[b]
+            own.combined[a][b] += weight * pair
+            total[b] += pair
+            squares[b] += pair * pair
     step.total = step.squares = 0
-    for a in range(8):
+    for a in range(own.count):
         step.total += 2 * total[a]
         step.squares += 2 * squares[a]
 
 
-cdef wide agree(
+cdef void agree(
     Pairs *own, const Cut *cut, const float *residuals, const float *masses, Step *step
 ) noexcept nogil:
     """Measure one cut, and add it to `combined`.
@@ -109,7 +102,6 @@ cdef wide agree(
     """
     cdef int a
     for a in range(own.count):
-        step.own += dot(cut.scores[a], cut.scores[a])
         step.amount += cut.information[a]
         step.crossed -= square(cut.information[a])
     step.crossed += square(step.amount)
@@ -117,7 +109,7 @@ cdef wide agree(
     add_pairs(own, cut, <float> (1 / step.amount) if step.amount > 0 else 0, step)
 
 
-cdef wide find_moments(Pairs *own, Verdict *verdict) noexcept nogil:
+cdef void find_moments(Pairs *own, Verdict *verdict) noexcept nogil:
     cdef int a
     cdef float[ROW] ones, peaks
     cdef float largest = 0

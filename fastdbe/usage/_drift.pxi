@@ -9,7 +9,7 @@ cdef struct Drift:  # see `drift.Drift`
     float noise
 
 
-cdef wide remove_part(
+cdef void remove_part(
     const Drift *drift,
     Py_ssize_t n,
     float *contexts,
@@ -20,9 +20,9 @@ cdef wide remove_part(
 ) noexcept nogil:
     cdef Py_ssize_t i
     cdef int s, cuts = drift.n_spans - 1
-    cdef float shares[MOST_SPANS]
-    cdef float leans[MOST_SPANS]
-    cdef float path[MOST_SPANS][ROW]
+    cdef float shares[SPANS]
+    cdef float leans[SPANS]
+    cdef float path[SPANS][ROW]
     cdef float[ROW] mean, own, level, observed, usual
     cdef float contrast, mass = 0, lean = 0, squares = 0, part = 1
     for s in range(drift.n_spans):
@@ -41,8 +41,8 @@ cdef wide remove_part(
         squares += pulls[i] * contrast
     for s in range(drift.n_spans):
         mass, lean = mass + shares[s], lean + leans[s]
-    add_rows(mean, weights, contexts, NULL, n)
-    add_rows(observed, pulls, contexts, NULL, n)
+    add_rows(mean, weights, contexts, n)
+    add_rows(observed, pulls, contexts, n)
     assign(mean, 1 / mass, mean)
     add(observed, -lean, mean)
 
@@ -53,7 +53,7 @@ cdef wide remove_part(
     for s in range(drift.n_spans):
         assign(path[s], 1, drift.offsets + s * ROW)
         if shares[s] > 0:
-            add_rows(path[s], own, drift.slopes + s * ROW * ROW, NULL, ROW)
+            add_rows(path[s], own, drift.slopes + s * ROW * ROW, ROW)
         add(level, shares[s], path[s])
     for s in range(drift.n_spans):
         add(path[s], -1, level)

@@ -1,116 +1,46 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
 # cython: initializedcheck=False
-"""The loops over contexts. All release the GIL; the Python callers own and check the arrays.
+"""The loops of this package, a file for each concept.
 
-A segment is the (start, end) of one word's uses, which lie in runs of one cluster.
+All release the GIL; the Python callers own and check the arrays. A segment is the (start, end) of
+one word's uses, which lie in runs of one bucket and, within those, of one witness.
 """
 
-include "_shared.pxi"
+from libc.math cimport fabsf, sqrtf
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memset
+
+import numpy as np
+
+from fastdbe.support.arrays import aligned
+
+cdef extern from "contexts.h" nogil:
+    void prefetch "__builtin_prefetch"(const void *address) noexcept
+    void add "row_add"(float *total, float scale, const float *row) noexcept
+    void add_narrow "row_add_narrow"(float *total, float scale, const uint32_t *row) noexcept
+    void assign "row_set"(float *out, float scale, const float *row) noexcept
+    void difference "row_difference"(float *out, float scale, const float *row, const float *other) noexcept
+    void add_rows(float *total, const float *weights, const float *rows, int64_t n) noexcept
+    float dot "row_dot"(const float *one, const float *other) noexcept
+    void eight_dots(const float *one, const float *rows, float *out) noexcept
+
+    enum:
+        ROW  # coordinates of a context
+
+cdef enum:
+    REACH = 5  # words on each side of a use
+    SPANS = 12  # at most, for the test
+    BUCKETS = 48  # at most ROW, and a multiple of 8
+    WITNESSES = 6  # with fewer, even full agreement has a chance above 0.05
+
+WIDTH, WINDOW, MAX_SPANS, MAX_BUCKETS, MIN_WITNESSES = ROW, REACH, SPANS, BUCKETS, WITNESSES
+
+include "_copies.pxi"
+include "_sample.pxi"
+include "_space.pxi"
 include "_contrasts.pxi"
+include "_table.pxi"
 include "_drift.pxi"
-
-WIDTH, MAX_SPANS = ROW, MOST_SPANS
-
-
-cdef wide add_to_groups(
-    const float[:, ::1] contexts,
-    const float[::1] weights,
-    const int64_t[::1] groups,
-    float[:, ::1] sums,
-    float[::1] masses,
-) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(contexts.shape[0]):
-        add(&sums[groups[i], 0], weights[i], &contexts[i, 0])
-        masses[groups[i]] += weights[i]
-
-
-def sum_groups(
-    const float[:, ::1] contexts, const float[::1] weights, const int64_t[::1] groups, int n_groups
-):
-    """The weighted sum of each group's contexts, and the sum of its weights."""
-    cdef float[:, ::1] sums = aligned((n_groups, ROW), np.float32, np.zeros)
-    cdef float[::1] masses = np.zeros(n_groups, np.float32)
-    with nogil:
-        add_to_groups(contexts, weights, groups, sums, masses)
-    return np.asarray(sums), np.asarray(masses)
-
-
-cdef wide subtract(
-    float[:, ::1] contexts, const float[:, ::1] table, const int64_t[::1] rows, float scale
-) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(contexts.shape[0]):
-        difference(&contexts[i, 0], scale, &contexts[i, 0], &table[rows[i], 0])
-
-
-def subtract_rows(
-    float[:, ::1] contexts, const float[:, ::1] table, const int64_t[::1] rows, float scale=1
-):
-    """contexts = scale × (contexts - table[rows]), in place."""
-    with nogil:
-        subtract(contexts, table, rows, scale)
-
-
-cdef wide sum_run(
-    Py_ssize_t n,
-    const float *contexts,
-    const float *weights,
-    const int32_t *cells,
-    float *sums,
-    float *masses,
-    double *square,
-) noexcept nogil:
-    cdef Py_ssize_t i, d
-    cdef float squares[ROW]
-    memset(squares, 0, sizeof(squares))
-    for i in range(n):
-        add(sums + cells[i] * ROW, weights[i], contexts + i * ROW)
-        masses[cells[i]] += weights[i]
-        for d in range(ROW):
-            squares[d] += weights[i] * contexts[i * ROW + d] * contexts[i * ROW + d]
-    for d in range(ROW):
-        square[0] += squares[d]
-
-
-def sum_segments(
-    const float[:, ::1] contexts,
-    const float[::1] weights,
-    const int64_t[:, ::1] segments,
-    const int32_t[::1] cells,
-    int n_cells,
-):
-    """Like `sum_groups` for the cells of each segment; then each segment's sum of squares."""
-    cdef Py_ssize_t v, at, n = segments.shape[0]
-    cdef float[:, :, ::1] sums = aligned((n, n_cells, ROW), np.float32, np.zeros)
-    cdef float[:, ::1] masses = np.zeros((n, n_cells), np.float32)
-    cdef double[::1] squares = np.zeros(n)
-    with nogil:
-        for v in range(n):
-            at = segments[v, 0]
-            sum_run(
-                segments[v, 1] - at, &contexts[at, 0], &weights[at], &cells[at], &sums[v, 0, 0],
-                &masses[v, 0], &squares[v],
-            )
-    return np.asarray(sums), np.asarray(masses), np.asarray(squares)
-
-
-cdef wide square_tails(const float[:, ::1] rows, float[::1] squares) noexcept nogil:
-    cdef Py_ssize_t t
-    cdef float total[ROW]
-    memset(total, 0, sizeof(total))
-    for t in range(rows.shape[0] - 1, -1, -1):
-        add(total, 1, &rows[t, 0])
-        squares[t] = dot(total, total)
-
-
-def tail_squares(const float[:, :, ::1] sums):
-    """The squared length of the sum of sums[i, t:], for each i and t."""
-    if sums.shape[2] != ROW:
-        raise ValueError(f"contexts need {ROW} coordinates")
-    cdef float[:, ::1] squares = np.empty((sums.shape[0], sums.shape[1]), np.float32)
-    cdef Py_ssize_t i
-    with nogil:
-        for i in range(sums.shape[0]):
-            square_tails(sums[i], squares[i])
-    return np.asarray(squares)
+include "_agreement.pxi"
+include "_scores.pxi"
+include "_collocates.pxi"

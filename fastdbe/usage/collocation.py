@@ -5,13 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fastdbe.corpus import Corpus
-from fastdbe.usage._concordance import rank_collocates
-from fastdbe.usage._windows import WINDOW
-from fastdbe.usage.batches import Batch
-from fastdbe.usage.statistic import MIN_EACH_SIDE
+from fastdbe.usage.native import loops
+from fastdbe.usage.sample import Batch
 
-# The other uses are joined by this many of an average word, which stand in where there are none.
-AVERAGE_USES = 5
+#: A side with few uses is joined by this many average ones, which stand in where it has none.
+BORROWED = 5
 
 
 class Collocates(NamedTuple):
@@ -32,7 +30,7 @@ class Collocation:
     def __init__(self, corpus: Corpus, counts: np.ndarray):
         frequency = (counts + 1) / (counts.sum() + len(counts) + 1)
         self.corpus = corpus
-        self.usual = (1 - (1 - frequency) ** (2 * WINDOW)).astype(np.float32)
+        self.usual = (1 - (1 - frequency) ** (2 * loops.WINDOW)).astype(np.float32)
         self.surprisal = -np.log(frequency).astype(np.float32)
 
     def rank(self, batch: Batch, sides: np.ndarray, k: int, most: int) -> Collocates:
@@ -42,6 +40,6 @@ class Collocation:
         """
         text = self.corpus.tokens, self.corpus.starts, self.corpus.ends
         uses = *text, batch.documents, batch.places, batch.extents, batch.offsets
-        about = sides.view(np.uint8), batch.weights, batch.clusters, self.usual, self.surprisal
-        found = rank_collocates(*uses, *about, WINDOW, AVERAGE_USES, MIN_EACH_SIDE, k, most)
+        about = sides.view(np.uint8), batch.weights, batch.witnesses, self.usual, self.surprisal
+        found = loops.rank_collocates(*uses, *about, BORROWED, k, most)
         return Collocates(*found)

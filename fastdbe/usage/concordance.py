@@ -7,7 +7,6 @@ extent in tokens.
 import re
 import threading
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,10 +15,8 @@ from fastdbe.corpus import Corpus
 from fastdbe.corpus.index import Index
 from fastdbe.corpus.tokenizer import tokenize
 from fastdbe.support.errors import InputError
-from fastdbe.usage._concordance import find_uses
-from fastdbe.usage.design import Design
+from fastdbe.usage.sample import find_uses
 from fastdbe.usage.scope import as_tuple
-from fastdbe.usage.uses import quotas
 
 LONGEST_PHRASE = 12  # words
 KEPT_USES = 4_000_000  # of recent words, at 8 bytes each
@@ -83,13 +80,8 @@ class Concordance:
     """Finds the uses of any number of terms in one pass over the tokens, and keeps the latest."""
 
     def __init__(self, corpus: Corpus):
-        self.corpus = corpus
+        self.corpus, self.counts = corpus, corpus.counts.sum(axis=0)
         self._places: dict[int, np.ndarray] = {}
-
-    @cached_property
-    def counts(self) -> np.ndarray:
-        """Each word's uses."""
-        return self.corpus.counts.sum(axis=0)
 
     def find(self, terms: Sequence[Term]) -> list[np.ndarray]:
         """The table of each term's uses. A phrase that never occurs is an error."""
@@ -107,12 +99,11 @@ class Concordance:
         corpus, kept = self.corpus, self._places
         places = {word: kept.pop(word) for word in words if word in kept}
         if missing := sorted(words - set(places)):
-            wanted, cursor = np.zeros(len(self.counts) + 1, np.uint8), np.zeros_like(self.counts)
-            ends = np.cumsum(self.counts[missing])
-            wanted[1:][missing], cursor[missing] = 1, ends - self.counts[missing]
-            uses = np.empty((ends[-1], 2), np.int32)
-            find_uses(corpus.tokens, corpus.starts, corpus.ends, wanted, cursor, uses)
-            places |= zip(missing, map(np.copy, np.split(uses, ends[:-1])), strict=True)
+            uses = find_uses(
+                corpus.tokens, corpus.starts, corpus.ends, self.counts, np.array(missing)
+            )
+            parts = np.split(uses.places, uses.offsets[1:-1])
+            places |= zip(missing, map(np.copy, parts), strict=True)
         size = self.counts[[*kept, *places]].sum()
         while kept and size > KEPT_USES:
             size -= len(kept.pop(next(iter(kept))))
@@ -127,28 +118,3 @@ class Concordance:
             inside = at < corpus.ends[places[:, 0]]
             places = places[inside][corpus.tokens[at[inside]] == word]
         return np.column_stack([places, np.full(len(places), len(run), np.int32)])
-
-
-def spread_uses(
-    design: Design, uses: np.ndarray, limit: int, cells: np.ndarray | None = None
-) -> np.ndarray:
-    """Up to `limit` of the uses that a design compares, in its order, as evenly as `cells` allow.
-
-    `cells` numbers the uses, with -1 to leave one out. By default they are the design's spans, and
-    the sample is the one that a test of the whole vocabulary takes.
-    """
-    rows = design.rows[uses[:, 0]]
-    if cells is None:
-        cells = np.zeros(len(rows), np.int32)
-        cells[rows >= 0] = design.span_of[design.documents["period"][rows[rows >= 0]]]
-    (chosen,) = np.nonzero((rows >= 0) & (cells >= 0))
-    chosen = chosen[np.argsort(rows[chosen].astype(np.int64) << 32 | uses[chosen, 1])]
-    if len(chosen) <= limit:
-        return uses[chosen]
-    cells = cells[chosen].astype(np.min_scalar_type(cells.max()))
-    available = np.bincount(cells)
-    wanted = quotas(available[:, None], max(limit, int(np.count_nonzero(available))))[:, 0]
-    cell = np.repeat(np.arange(len(wanted)), wanted)
-    nth = np.arange(len(cell)) - (np.cumsum(wanted) - wanted)[cell] + 1
-    ranks = (np.cumsum(available) - available)[cell] + (nth * available[cell] - 1) // wanted[cell]
-    return uses[chosen[np.sort(np.argsort(cells, kind="stable")[ranks])]]

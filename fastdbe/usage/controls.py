@@ -7,10 +7,13 @@ import numpy as np
 import pandas as pd
 
 from fastdbe.corpus import Corpus
+from fastdbe.corpus.canonical import in_sorted_order
+from fastdbe.corpus.columns import find_column, matches
 from fastdbe.features import IncomeClass
 from fastdbe.support.arrays import ratio, spread
 from fastdbe.support.errors import InputError
-from fastdbe.usage.statistic import MIN_BUCKETS
+from fastdbe.usage.native import loops
+from fastdbe.usage.scope import Scope
 
 # Comparing like with like is possible if this share of the variance of time lies within the groups.
 WITHIN_SHARE = 0.1
@@ -49,14 +52,35 @@ def default_controls(features: Iterable[Mapping[str, Any]]) -> list[Control]:
     return controls
 
 
-def read_control(corpus: Corpus, control: Control, required: bool, among: int) -> Covariate:
+def read_controls(
+    corpus: Corpus, defaults: Sequence[Control], scope: Scope, apart_from: str | None
+) -> tuple[list[Covariate], list[str]]:
+    """The controls that were asked for or else the default ones, and notes on any that lack.
+
+    Neither the witnesses nor the column `apart_from` are a default control.
+    """
+    features, absent = {control.column: control.feature for control in defaults}, []
+    if scope.control is None:
+        columns = [name for name in features if name not in (corpus.author, scope.by, apart_from)]
+        absent = [name for name in columns if not matches(name, corpus.columns)]
+    else:
+        columns = [find_column(name, corpus.columns, "the corpus") for name in scope.control]
+    columns, asked = (
+        [n for n in dict.fromkeys(columns) if n not in absent],
+        scope.control is not None,
+    )
+    covariates = [_read(corpus, Control(n, features.get(n)), asked, len(columns)) for n in columns]
+    return covariates, [f"Not controlled for {name!r}: the corpus lacks it." for name in absent]
+
+
+def _read(corpus: Corpus, control: Control, required: bool, among: int) -> Covariate:
     """Code a control, one `among` so many. A numeric one is cut at its quantiles if need be."""
     column, feature = control
     if feature is not None and feature["kind"] == "IncomeClass":
         income = IncomeClass(column, classes=feature["classes"])
         (classes,) = income.fit(corpus, word_vectors=np.empty((0, 0)), seed=0, threads=1)
         return Covariate(column, classes.codes(corpus) + 1, required, ordered=True)
-    codes, values = corpus.codes(column)
+    codes, values = in_sorted_order(corpus.codes(column))
     numbers = pd.to_numeric(pd.Series(values, dtype=object), errors="coerce").to_numpy(float)
     known = np.isfinite(numbers)
     if feature is not None or column == corpus.author or 2 * known.sum() <= len(values):
@@ -71,7 +95,7 @@ def read_control(corpus: Corpus, control: Control, required: bool, among: int) -
 
 
 def stratify(
-    covariates: Sequence[Covariate], documents: np.ndarray, spans: np.ndarray, clusters: np.ndarray
+    covariates: Sequence[Covariate], documents: np.ndarray, spans: np.ndarray, witnesses: np.ndarray
 ) -> tuple[np.ndarray, list[str], list[str]]:
     """The stratum of each of some documents, the names controlled, and notes on the others.
 
@@ -83,12 +107,12 @@ def stratify(
     notes: list[str] = []
     if not covariates or not spans.any():
         return strata, [], notes
-    least = min(_overlap(strata, spans, clusters)[0], MIN_BUCKETS)
+    least = min(_overlap(strata, spans, witnesses)[0], loops.MIN_WITNESSES)
     for covariate in covariates:
         codes = covariate.codes[documents]
         finer = pd.factorize(strata * (int(codes.max()) + 1) + codes, sort=True)[0]
-        witnesses, share = _overlap(finer, spans, clusters)
-        if witnesses >= least and share >= WITHIN_SHARE:
+        across, share = _overlap(finer, spans, witnesses)
+        if across >= least and share >= WITHIN_SHARE:
             strata = finer
             kept.append(covariate)
             continue
@@ -103,10 +127,10 @@ def stratify(
     return strata, [covariate.name for covariate in kept], notes
 
 
-def _overlap(strata: np.ndarray, spans: np.ndarray, clusters: np.ndarray) -> tuple[int, float]:
+def _overlap(strata: np.ndarray, spans: np.ndarray, witnesses: np.ndarray) -> tuple[int, float]:
     """The witnesses outside their stratum's main span, and time's share of variance in strata."""
-    time, n_clusters = np.arange(spans.max() + 1), int(clusters.max()) + 1
-    cells = pd.unique((strata * len(time) + spans) * n_clusters + clusters) // n_clusters
+    time, n_witnesses = np.arange(spans.max() + 1), int(witnesses.max()) + 1
+    cells = pd.unique((strata * len(time) + spans) * n_witnesses + witnesses) // n_witnesses
     table = np.bincount(cells, minlength=(strata.max() + 1) * len(time)).reshape(-1, len(time))
     within, total = (
         np.sum(rows @ time**2 - (rows @ time) ** 2 / rows.sum(axis=-1))

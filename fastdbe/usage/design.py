@@ -1,213 +1,210 @@
-"""What is compared with what: periods in spans, documents in clusters, clusters in buckets."""
+"""The layout of a comparison: periods in spans, documents by witness, witnesses in buckets."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
+from fastdbe.corpus import Corpus
+from fastdbe.corpus.canonical import in_sorted_order
 from fastdbe.support.arrays import aligned
-from fastdbe.usage._loops import MAX_SPANS
-from fastdbe.usage._scores import MAX_BUCKETS
-from fastdbe.usage._windows import DOCUMENT
-from fastdbe.usage.controls import WITHIN_SHARE, Covariate, stratify
-from fastdbe.usage.rates import SHIFT, rate_dispersion, shifted_words
-from fastdbe.usage.statistic import MIN_BUCKETS
+from fastdbe.usage.controls import Control, Covariate, read_controls, stratify
+from fastdbe.usage.copies import without_copies
+from fastdbe.usage.native import loops
+from fastdbe.usage.scope import Comparison
+from fastdbe.usage.shifted import SHIFT, rate_swings, shifted_words
+from fastdbe.usage.witnesses import PASSAGE, choose_witnesses, find_exposure, named_witnesses
 
-if TYPE_CHECKING:
-    from fastdbe.corpus import Corpus
-
-# How alike two uses of a word in one cluster are taken to be, which bounds the cluster's say.
-WITHIN_DOCUMENT, WITHIN_AUTHOR = 0.3, 0.08
-# An author with no more documents, all in one span, says nothing by being absent from the others.
-OCCASIONAL = 12
-# Words whose rate shifted are also sought within this many communities or classes of strata.
+#: Words whose rate shifted are also sought within this many communities, or classes of strata.
 PARTS = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """The layout of one comparison.
+    """A span is a run of periods, and the test looks for a step at each cut between spans.
 
-    A span is a run of periods; the test looks for a step at each cut between spans. A cluster is
-    what counts as one witness: an author or a document. Clusters are dealt into a few buckets,
-    which stay independent and bound the cost of a word's test.
+    Witnesses are dealt into a few buckets, which stay independent and bound the cost of a word's
+    test. Two groups are laid out as two periods. With communities, an author is a witness of its
+    own in each, and keeps one bucket.
     """
 
-    documents: np.ndarray  # DOCUMENT records, by community and cluster, otherwise shuffled
-    n_periods: int
+    documents: np.ndarray  # DOCUMENT records without copies, by community, bucket and witness
+    rows: np.ndarray  # the record of each document or, where those are cut up, of each passage
+    passages: np.ndarray | None  # each document's first
     span_of: np.ndarray  # each period's span
-    span_starts: np.ndarray  # each span's first period
-    counts: np.ndarray  # spans × words
-    buckets: np.ndarray  # of each cluster
-    n_buckets: int
-    correlation: float  # each of a cluster's n uses weighs 1 / (1 + correlation (n - 1))
-    exposure: np.ndarray  # each cluster's share of tokens in each span; no rows unless a panel
-    communities: np.ndarray | None  # of each cluster
+    counts: np.ndarray  # periods × words
+    buckets: np.ndarray  # of each witness
+    communities: np.ndarray  # of each witness
+    community_names: list[str]  # sorted; none if the comparison has no communities
+    exposure: np.ndarray  # see `find_exposure`
     skipped: np.ndarray  # a mask of the words that are no context, and one more entry for a gap
-    witness: str  # the column of the clusters, or "document"
+    swings: np.ndarray  # of `rate_swings`, with the same entry
+    by: str  # what a witness is
+    grouped: bool  # whether that is a column's value, which may have several documents
+    provisional: bool  # whether they stand in for witnesses that are too few
+    scarce: bool  # see `Witnesses`
     controls: list[str]  # the names of what the strata hold equal
     notes: list[str]  # for the user, on what could not be done as by default
-    rows: np.ndarray  # each of the corpus's documents' place in `documents`, or -1
 
     @cached_property
-    def dispersion(self) -> np.ndarray:
-        return rate_dispersion(self.counts)
+    def span_starts(self) -> np.ndarray:
+        """Each span's first period."""
+        return np.flatnonzero(np.diff(self.span_of, prepend=-1))
 
     @cached_property
-    def stretches(self) -> tuple[np.ndarray, ...]:
-        """The first and last period, as columns, of every stretch between the spans' edges."""
-        knots = np.union1d(self.span_starts, [self.n_periods - 1])
-        return tuple(knots[side][:, None] for side in np.triu_indices(len(knots), 1))
+    def cuts(self) -> np.ndarray:
+        """Periods × cuts: 0 before the cut and 1 after it."""
+        return (self.span_of[:, None] > np.arange(self.span_of[-1])).astype(np.float32)
+
+    @cached_property
+    def cells(self) -> np.ndarray:
+        """Each record's period and witness, side by side for the sampler."""
+        return np.column_stack([self.documents["period"], self.documents["witness"]])
+
+    @property
+    def adjusted(self) -> bool:
+        """Whether uses are compared within authors or strata, and not all with all."""
+        return bool(self.controls or len(self.exposure))
+
+    def locate(self, documents: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The record, or -1, and the place in it, of some places in the corpus's documents."""
+        if self.passages is None:
+            return self.rows[documents], places
+        return self.rows[self.passages[documents] + places // PASSAGE], places % PASSAGE
 
 
 def make_design(
-    corpus: Corpus,
-    periods: np.ndarray,
-    n_periods: int,
-    *,
-    by: str | None = None,
-    communities: np.ndarray | None = None,
-    covariates: Sequence[Covariate] = (),
-    originals: np.ndarray | None = None,
+    corpus: Corpus, comparison: Comparison, copies: np.ndarray, defaults: Sequence[Control] = ()
 ) -> Design:
-    """Lay out a comparison of `periods` (one a document, -1 to leave it out).
+    """Lay out a comparison, given the corpus's `copies` and the default controls."""
+    periods, n_periods = comparison.sides(corpus)
+    covariates, notes = read_controls(corpus, defaults, comparison.scope, comparison.column)
+    members, names = np.zeros(len(corpus), np.int32), list[str]()
+    if comparison.column is not None and not comparison.groups:
+        members, names = in_sorted_order(corpus.codes(comparison.column))
+    elif comparison.column not in (None, "period") and np.ptp(corpus.period_ids[periods >= 0]):
+        covariates.insert(0, Covariate("period", corpus.period_ids, False, ordered=True))
 
-    `by` is the column of clusters, or "document"; None means the corpus's author if it has one.
-    With `communities` (one a document), an author is a cluster of its own in each community.
-    `originals` are those of `find_originals`.
-    """
-    periods = periods if communities is None else np.where(communities >= 0, periods, -1)
-    periods = np.where(corpus.ends > corpus.starts, periods, -1).astype(np.int32)
-    # Shuffled, so that which uses are sampled and which copy is kept owes nothing to dates.
-    rng = np.random.default_rng(0)
-    order = rng.permutation(np.flatnonzero(periods >= 0).astype(np.int32))
-    lengths = (corpus.ends - corpus.starts)[order]
-    span_starts = _span_starts(np.bincount(periods[order], lengths, n_periods))
-    span_of = np.searchsorted(span_starts, np.arange(n_periods), side="right").astype(np.int32) - 1
-    spans = np.append(span_of, np.int32(-1))[periods]
+    meant = named_witnesses(corpus, comparison.scope.by)
+    about = corpus.text_hashes, periods, members, *(covariate.codes for covariate in covariates)
+    order = corpus.shuffled[((periods >= 0) & (members >= 0))[corpus.shuffled]]
+    order = without_copies(order, copies, *about, *([] if meant.keys is None else [meant.keys]))
+    span_of = _spans(np.bincount(periods[order], corpus.sizes[order], n_periods))
+    witnesses = choose_witnesses(meant, order, span_of[periods[order]], comparison.fine)
+    if witnesses.note:
+        notes.insert(0, witnesses.note)
+        if meant.keys is not None:
+            authors = in_sorted_order(corpus.codes(meant.name))[0] + 1
+            covariates.append(Covariate(meant.name, authors, False))
 
-    authors = _authors(corpus, by, order)
-    keys = np.arange(len(order)) if authors is None else authors
-    n_authors = int(keys.max(initial=-1)) + 1
-    if authors is not None:
-        keys = rng.permutation(n_authors)[keys]
-    if communities is not None:
-        keys = keys + communities[order].astype(np.int64) * n_authors
-    if authors is not None or communities is not None:
-        sorting = np.argsort(keys.astype(np.min_scalar_type(keys.max(initial=0))), kind="stable")
-        order, keys, lengths = order[sorting], keys[sorting], lengths[sorting]
-    is_first = np.diff(keys, prepend=-1) != 0
-    keys = keys[is_first]
-    documents = aligned(order.shape, DOCUMENT)
-    documents["start"], documents["length"] = corpus.starts[order], lengths
-    documents["number"], documents["period"] = order, periods[order]
-    documents["cluster"] = np.cumsum(is_first, dtype=np.int32) - 1
-    documents["original"] = -1 if originals is None else originals[order]
-    strata, controls, notes = stratify(covariates, order, spans[order], documents["cluster"])
-    documents["stratum"] = strata
-    witness = "document" if authors is None else str(by or corpus.author)
-    if authors is not None and n_authors < MIN_BUCKETS:
-        notes.append(
-            f"The documents compared have {n_authors} values of {witness!r} and a p-value needs "
-            f'{MIN_BUCKETS}; by="document" treats documents as independent instead.'
-        )
+    passages, numbers = None, order
+    starts, ends = corpus.starts[order], corpus.ends[order]
+    if witnesses.note and witnesses.name == "passage":
+        sizes = -(-(corpus.ends - corpus.starts) // PASSAGE)
+        passages, numbers = np.cumsum(sizes) - sizes, np.repeat(order, sizes[order])
+        nth = pd.Series(numbers).groupby(numbers).cumcount().to_numpy()
+        starts, order = corpus.starts[numbers] + nth * PASSAGE, passages[numbers] + nth
+        ends = np.minimum(starts + PASSAGE, corpus.ends[numbers])
+    keys = None if witnesses.keys is None else witnesses.keys[numbers]
+    sorting, owners, buckets, communities = _deal(keys, members[numbers])
+    numbers, documents = numbers[sorting], aligned(sorting.shape, loops.DOCUMENT)
+    spans, n_spans = span_of[periods[numbers]], int(span_of[-1]) + 1
+    strata, controls, passed_over = stratify(covariates, numbers, spans, owners)
+    fields = starts[sorting], ends[sorting], numbers, periods[numbers], owners, strata
+    for name, values in zip(loops.DOCUMENT.names or (), fields, strict=True):
+        documents[name] = values
+    rows = np.full(len(corpus) if passages is None else sizes.sum(), -1, np.int32)
+    rows[order[sorting]] = np.arange(len(order))
 
-    # An author keeps one bucket in every community. Dealing in turn fills each community's evenly.
-    owners = keys % max(n_authors, 1)
-    bucket_of = np.zeros(n_authors, dtype=np.uint8)
-    bucket_of[owners] = np.arange(len(owners)) % MAX_BUCKETS
-    buckets = bucket_of[owners]
-    exposure = np.empty((0, len(span_starts)), dtype=np.float32)
-    if authors is not None and len(span_starts) > 1:
-        exposure = _exposure(documents["cluster"], spans[order], lengths, len(span_starts))
-    counts = corpus.count_by(spans, len(span_starts))
-    skipped = shifted_words(counts)
+    exposure = np.empty((0, n_spans), np.float32)
+    if keys is not None and n_spans > 1:
+        exposure = find_exposure(owners, spans, corpus.sizes[numbers], n_spans)
+    kept = np.full(len(corpus), -1, np.int32)
+    kept[numbers] = periods[numbers]
+    counts = corpus.count_by(kept, n_periods)
+
+    def shifted_within(parts: np.ndarray, factor: float) -> np.ndarray:
+        kept[numbers] = np.where(parts < PARTS, parts * n_spans + spans, -1)
+        each = corpus.count_by(kept, PARTS * n_spans).reshape(PARTS, n_spans, -1)
+        return np.logical_or.reduce([shifted_words(own, factor) for own in each])
+
+    by_span = np.add.reduceat(counts, np.flatnonzero(np.diff(span_of, prepend=-1)))
+    skipped = shifted_words(by_span)
     if controls:
         # A shift that the controls explain does no harm. One that is half there within strata does.
-        sizes, classes = np.bincount(strata), np.full(len(corpus), -1)
-        classes[order] = ((np.cumsum(sizes) - sizes // 2 - 1) * PARTS // len(order))[strata]
-        skipped &= _shifted_within(corpus, classes, spans, len(span_starts), SHIFT**0.5)
-    if communities is not None:
-        sizes = np.bincount(communities[order], minlength=communities.max(initial=0) + 1)
-        ranks = np.argsort(np.argsort(-sizes, kind="stable"))[communities]
-        skipped |= _shifted_within(corpus, ranks, spans, len(span_starts), SHIFT)
-    rows = np.full(len(corpus), -1, np.int32)
-    rows[order] = np.arange(len(order))
+        shares = np.bincount(strata) / len(strata)
+        classes = ((np.cumsum(shares) - shares / 2) * PARTS).astype(np.int32)
+        skipped &= shifted_within(classes[strata], SHIFT**0.5)
+    if names:
+        ranks = np.argsort(np.argsort(-np.bincount(members[numbers]), kind="stable"))
+        skipped |= shifted_within(ranks[members[numbers]], SHIFT)
     return Design(
         documents=documents,
-        n_periods=n_periods,
+        rows=rows,
+        passages=passages,
         span_of=span_of,
-        span_starts=span_starts,
         counts=counts,
         buckets=buckets,
-        n_buckets=int(buckets.max(initial=0)) + 1,
-        correlation=WITHIN_DOCUMENT if authors is None else WITHIN_AUTHOR,
+        communities=communities,
+        community_names=names,
         exposure=exposure,
-        communities=None if communities is None else keys // max(n_authors, 1),
         skipped=np.append(skipped, False),
-        witness=witness,
+        swings=np.append(rate_swings(by_span), np.float32(0)),
+        by=witnesses.name,
+        grouped=keys is not None,
+        provisional=bool(witnesses.note),
+        scarce=witnesses.scarce,
         controls=controls,
-        notes=notes,
-        rows=rows,
+        notes=notes + passed_over,
     )
 
 
-def _shifted_within(
-    corpus: Corpus, parts: np.ndarray, spans: np.ndarray, n_spans: int, factor: float
-) -> np.ndarray:
-    """`shifted_words` in any of the first PARTS `parts` of the documents."""
-    cells = np.where((spans >= 0) & (parts < PARTS), parts * n_spans + spans, -1)
-    counts = corpus.count_by(cells, PARTS * n_spans).reshape(PARTS, n_spans, -1)
-    return np.logical_or.reduce([shifted_words(own, factor) for own in counts])
+def _deal(keys: np.ndarray | None, members: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Deal the witnesses of shuffled documents into buckets in turn, a community at a time.
+
+    Returns the documents' new order and their witnesses in it, and each witness's bucket and
+    community. Without `keys`, each document is a witness.
+    """
+    people = np.arange(len(members)) if keys is None else pd.factorize(keys, sort=True)[0]
+    n = int(people.max(initial=0)) + 1
+    distinct, owners = _ranks(members.astype(np.int64) * n + people)
+    bucket_of = np.zeros(n, np.uint8)
+    bucket_of[distinct % n] = np.arange(len(distinct)) % loops.MAX_BUCKETS
+    communities, buckets = (distinct // n).astype(np.int32), bucket_of[distinct % n]
+    turn = _stable_order(communities * loops.MAX_BUCKETS + buckets)
+    numbers = np.empty(len(turn), np.int32)
+    numbers[turn] = np.arange(len(turn))
+    sorting = _stable_order(numbers[owners])
+    return sorting, numbers[owners[sorting]], buckets[turn], communities[turn]
 
 
-def _span_starts(tokens: np.ndarray) -> np.ndarray:
-    """Give each period with text its own span or, if they are too many, join them evenly."""
-    filled = np.flatnonzero(tokens)
-    if len(filled) > MAX_SPANS:
+def _ranks(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct values in order, and each value's place among them."""
+    if (np.diff(values) > 0).all():
+        return values, np.arange(len(values))
+    codes, distinct = pd.factorize(values, sort=True)
+    return distinct, codes
+
+
+def _stable_order(values: np.ndarray) -> np.ndarray:
+    """In the smallest type, NumPy sorts small numbers in linear time."""
+    return np.argsort(values.astype(np.min_scalar_type(values.max(initial=0))), kind="stable")
+
+
+def _spans(tokens: np.ndarray) -> np.ndarray:
+    """Give each period with text its own span or, if they are too many, join them.
+
+    Spans are shorter towards both ends, where a step has the least text on one side and would
+    otherwise drown in its span.
+    """
+    (filled,) = np.nonzero(tokens)
+    if len(filled) > loops.MAX_SPANS:
         # The root is a compromise between spans of equal length and spans of equal size.
         size = np.sqrt(tokens[filled])
-        span = ((np.cumsum(size) - size / 2) / size.sum() * MAX_SPANS).astype(int)
-        filled = filled[np.diff(span, prepend=-1) > 0]
-    return np.concatenate([[0], filled[1:]]).astype(np.int64)
-
-
-def _authors(corpus: Corpus, by: str | None, documents: np.ndarray) -> np.ndarray | None:
-    """Number the documents' authors from 0, or give None if each document stands for itself."""
-    column = corpus.author if by is None else by
-    if column is None or (column == "document" and column not in corpus.columns):
-        return None
-    codes, values = corpus.codes(column)
-    codes = codes[documents].astype(np.int64)
-    unsigned = codes < 0
-    codes[unsigned] = len(values) + np.arange(unsigned.sum())
-    present = np.bincount(codes) > 0
-    if by is None and len(values) == 1:
-        return None
-    return (np.cumsum(present) - 1)[codes]
-
-
-def _exposure(
-    clusters: np.ndarray, spans: np.ndarray, lengths: np.ndarray, n_spans: int
-) -> np.ndarray:
-    """Each author's share of tokens by span, if enough authors cross the cuts; else no rows."""
-    documents = np.bincount(clusters)
-    cells = clusters.astype(np.int64) * n_spans + spans
-    tokens = np.bincount(cells, lengths, len(documents) * n_spans).reshape(-1, n_spans)
-    sizes = tokens.sum(axis=1)
-    shares, pooled = tokens / sizes[:, None], tokens.sum(axis=0) / sizes.sum()
-    time = np.arange(n_spans)
-    within = shares @ time**2 - (shares @ time) ** 2
-    spanning = np.count_nonzero(tokens, axis=1) > 1
-    # The root keeps one vast account, such as "anonymous", from deciding for all the others.
-    votes = np.sqrt(sizes) / np.sqrt(sizes).sum()
-    total = votes @ shares @ time**2 - (votes @ shares @ time) ** 2
-    if spanning.sum() < MIN_BUCKETS or votes @ within < WITHIN_SHARE * total:
-        return np.empty((0, n_spans), dtype=np.float32)
-    few = max(OCCASIONAL, float(np.median(documents[spanning])) / 4)
-    shares[~spanning & (documents <= few)] = pooled
-    return shares.astype(np.float32)
+        place = np.arccos(1 - 2 * (np.cumsum(size) - size / 2) / size.sum()) / np.pi
+        filled = filled[np.diff((place * loops.MAX_SPANS).astype(int), prepend=-1) > 0]
+    return np.searchsorted(filled[1:], np.arange(len(tokens)), side="right").astype(np.int32)

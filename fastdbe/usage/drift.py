@@ -1,22 +1,21 @@
 """The drift that all words share, and the scale of distances, from a sample of words."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from fastdbe.support.arrays import aligned, ratio
-from fastdbe.usage import _loops
-from fastdbe.usage.batches import MAX_USES, MIN_USES, Batch
-from fastdbe.usage.contrasts import Layout, lay_out
+from fastdbe.usage.contrasts import Layout, as_segments, lay_out
 from fastdbe.usage.design import Design
+from fastdbe.usage.native import loops
+from fastdbe.usage.sample import MIN_USES, USES, Batch
+from fastdbe.usage.table import Table
 
-# The sample: a hundred times one word's uses, so that it adds a hundredth to that word's noise.
-USES, WORDS = 100 * MAX_USES, 2_000
-# Fewer words are no language to set a word against; and the slopes need ten for each coordinate.
-MIN_WORDS, SLOPE_WORDS = 20, 10 * _loops.WIDTH
-REWEIGHTINGS = 6
-PART_SPREAD = 0.5  # the standard deviation round 1 of a word's part in the drift: 0 is two away
+#: The drift is fitted to so many words, and needs a hundredth of them.
+WORDS = 2_000
+#: The standard deviation round 1 of a word's own part in the drift, so that 0 is two away. Without
+#: it, a word that stood still while the others drifted is a finding (tests/change/test_drift.py).
+PART_SPREAD = 0.5
 
 
 class Drift(NamedTuple):
@@ -27,23 +26,25 @@ class Drift(NamedTuple):
     slopes: np.ndarray  # spans × WIDTH × WIDTH
     course: np.ndarray  # at each cut, the step of the offsets along their main direction
     scale: float  # puts unrelated words 1 apart
-    variance: float  # of a coordinate among one word's uses, before scaling
+    noise: float  # the mean squared distance of a use from its word's mean, on that scale
+    dimensions: float  # the effective number of coordinates among which that is shared
+    distance: float  # the furthest that the average word's context lies apart in two spans
 
-    @property
-    def distance(self) -> float:
-        """The furthest that the average word's context lies apart in two spans."""
-        steps = self.offsets[:, None] - self.offsets
-        return self.scale * float(np.linalg.norm(steps, axis=-1).max())
+    def centre(self, design: Design, batch: Batch) -> Batch:
+        """Set each context against the average word's at its time, and scale it."""
+        contexts = batch.contexts - self.offsets[design.span_of[batch.periods]]
+        return batch._replace(contexts=contexts * np.float32(self.scale))
 
-    def remove(self, batch: Batch, layout: Layout) -> None:
+    def remove(self, design: Design, batch: Batch, layout: Layout) -> None:
         """Take each run's part in the drift out of its contexts, and scale them, in place.
 
         Words follow the language more or less, so that part is fitted: from none, since a word
         that stood still has not changed, to twice the usual.
         """
-        uses = batch.contexts, batch.weights, layout.spans, layout.contrasts, layout.edges
-        noise = self.variance / PART_SPREAD**2
-        _loops.remove_drift(*uses, self.offsets, self.slopes, self.course, self.scale, noise)
+        spans = design.span_of.take(batch.periods)
+        uses = batch.contexts, batch.weights, spans, layout.contrasts, layout.edges
+        noise = self.noise / (self.scale * PART_SPREAD) ** 2 / loops.WIDTH
+        loops.remove_drift(*uses, self.offsets, self.slopes, self.course, self.scale, noise)
 
 
 class Moments(NamedTuple):
@@ -52,6 +53,7 @@ class Moments(NamedTuple):
     means: np.ndarray  # words × WIDTH
     noise: np.ndarray  # of each mean
     variances: np.ndarray  # of the uses round it
+    residuals: np.ndarray  # words × WIDTH: of one use
     shares: np.ndarray  # words × spans
     scores: np.ndarray  # segments × cuts × WIDTH
     owners: np.ndarray  # segments × WIDTH: the mean of each one's word
@@ -59,52 +61,49 @@ class Moments(NamedTuple):
 
 
 def sample_words(design: Design) -> tuple[np.ndarray, int]:
-    """A mask of words spread over the frequent ones, and how many uses to read of each."""
+    """Some words spread over the frequent ones, and how many uses to read of each."""
     counts = design.counts.sum(axis=0)
     words = np.argsort(-counts, kind="stable")[: 3 * WORDS]
     words = words[counts[words] >= min(MIN_USES, counts.max())]
-    mask = np.zeros(len(counts), bool)
-    mask[words[:: -(-len(words) // WORDS)]] = True
-    return mask, min(USES // mask.sum(), MAX_USES)
+    words = np.sort(words[:: -(-len(words) // WORDS)])
+    # In all, so many times one word's uses that the drift adds next to nothing to its noise.
+    return words, min(USES * WORDS // 10 // len(words), USES)
 
 
 def moments(design: Design, batch: Batch) -> Moments:
-    layout, weights, n_spans = lay_out(design, batch), batch.weights, len(design.span_starts)
-    runs = np.column_stack([batch.offsets[:-1], batch.offsets[1:]])
-    sum_spans = partial(_loops.sum_segments, batch.contexts, cells=layout.spans, n_cells=n_spans)
-    sums, by_span, squares = sum_spans(weights, runs)
-    masses = by_span.sum(axis=1)
-    means, shares = sums.sum(axis=1) / masses[:, None], by_span / masses[:, None]
-    overlap = np.add.reduceat(weights**2, runs[:, 0], dtype=np.float64)
+    layout, weights, firsts = lay_out(design, batch), batch.weights, batch.offsets[:-1]
+    spans = batch.buckets, design.span_of.take(batch.periods), len(design.span_starts)
+    words, parts = (
+        Table(*loops.tabulate(batch.contexts, weights, layout.contrasts, *spans, segments))
+        for segments in (as_segments(batch.offsets), layout.segments)
+    )
+    masses = words.masses.sum(axis=1)
+    means = words.sums.sum(axis=1) / masses[:, None]
+    overlap = np.add.reduceat(weights**2, firsts, dtype=float)
+    squares = np.add.reduceat(
+        weights * np.vecdot(batch.contexts, batch.contexts), firsts, dtype=float
+    )
     variances = squares / masses - np.vecdot(means, means)
     noise = ratio(variances * overlap, masses**2 - overlap)
 
-    segments = layout.segments
-    scores = np.empty((len(segments), n_spans - 1, _loops.WIDTH), np.float32)
-    responses = np.empty((len(segments), n_spans - 1, n_spans), np.float32)
-    sums, by_span, _ = sum_spans(weights, segments)
-    masses = by_span.sum(axis=1, keepdims=True)
-    centres, parts = sums.sum(axis=1) / masses, by_span / masses
-    for cut, contrasts in enumerate(layout.contrasts.T):
-        sums, by_span, _ = sum_spans(weights * contrasts, segments)
-        loadings = by_span.sum(axis=1, keepdims=True)
-        scores[:, cut] = sums.sum(axis=1) - loadings * centres
-        responses[:, cut] = by_span - loadings * parts
-    owners = means[np.searchsorted(batch.offsets, segments[:, 0], side="right") - 1]
-    return Moments(means, noise, variances, shares, scores, owners, responses)
+    loadings = parts.loadings.sum(axis=1)[..., None] / parts.masses.sum(axis=1)[:, None, None]
+    scores = parts.scores - loadings * parts.sums.sum(axis=1)[:, None]
+    responses = parts.loadings.mT - loadings * parts.masses[:, None]
+    each = means, noise, variances, batch.contexts[firsts] - means, words.masses / masses[:, None]
+    return Moments(*each, scores, means[layout.words], responses)
 
 
-def fit_drift(parts: list[Moments], n_spans: int) -> Drift:
+def fit_drift(design: Design, parts: list[Moments]) -> Drift:
     """The drift of a sample of words, with the scale on which unrelated words lie 1 apart."""
-    offsets = np.zeros((n_spans, _loops.WIDTH), np.float32)
-    slopes = np.zeros((n_spans, _loops.WIDTH, _loops.WIDTH), np.float32)
-    if not parts:
-        return Drift(offsets, slopes, np.zeros(n_spans - 1, np.float32), 1.0, 0.0)
+    offsets = np.zeros((len(design.span_starts), loops.WIDTH), np.float32)
+    slopes = np.zeros((*offsets.shape, loops.WIDTH), np.float32)
+    if not any(len(part.means) for part in parts):
+        return Drift(offsets, slopes, offsets[1:, 0].copy(), 1.0, 0.0, 1.0, 0.0)
     joined = map(np.concatenate, zip(*parts, strict=True))
-    means, noise, variances, shares, scores, owners, responses = joined
+    means, noise, variances, residuals, shares, scores, owners, responses = joined
     information = np.sum(responses * np.triu(np.ones(responses.shape[1:]), 1), axis=-1)
     rows = (information > 1e-3).any(axis=1)
-    if rows.sum() >= MIN_WORDS:
+    if rows.sum() >= WORDS // 100:
         owners = owners[rows] - means.mean(axis=0)
         offsets, slopes = _regress(scores[rows], responses[rows], information[rows], owners)
         slopes -= np.tensordot(shares.mean(axis=0), slopes, 1)
@@ -116,7 +115,20 @@ def fit_drift(parts: list[Moments], n_spans: int) -> Drift:
     offsets, table = (centre + offsets).astype(np.float32), aligned(slopes.shape, np.float32)
     table[:] = slopes
     course = np.diff(np.linalg.svd(offsets - offsets.mean(axis=0), False)[0][:, 0])
-    return Drift(offsets, table, course, float(scale), float(variances.mean()) / _loops.WIDTH)
+    covariance = (residuals.T @ residuals).astype(float)
+    dimensions = max(np.trace(covariance) ** 2 / (np.square(covariance).sum() or 1), 1)
+    sure = offsets[_well_attested(design)]
+    distance = scale * np.linalg.norm(sure[:, None] - sure, axis=-1).max()
+    figures = scale, scale**2 * variances.mean(), dimensions, distance
+    return Drift(offsets, table, course, *map(float, figures))
+
+
+def _well_attested(design: Design) -> np.ndarray:
+    """The spans that have more than a few stray witnesses."""
+    present = np.zeros((len(design.span_starts), len(design.buckets)), bool)
+    present[design.span_of[design.cells[:, 0]], design.cells[:, 1]] = True
+    witnesses = present.sum(axis=1)
+    return np.asarray(witnesses >= min(loops.MAX_BUCKETS, witnesses.max() / 4))
 
 
 def _regress(
@@ -131,15 +143,15 @@ def _regress(
     usable = information > 1e-3
     precision = ratio(1, information * usable.sum(axis=1, keepdims=True), usable)
     residuals, n_spans = scores, responses.shape[-1]
-    for _ in range(REWEIGHTINGS):
+    for _ in range(6):
         misfit = np.vecdot(np.vecdot(residuals, residuals), precision)
         weights = ratio(1, misfit + np.median(misfit)).astype(np.float32)
         solve = np.zeros((n_spans, n_spans - 1), np.float32)
         solve[1:] = np.linalg.pinv(np.tensordot(weights, responses, 1)[:, 1:], 1e-6)
         offsets = solve @ np.tensordot(weights, scores, 1)
         residuals = scores - responses @ offsets
-    if len(scores) < SLOPE_WORDS:
-        return offsets, np.zeros((n_spans, _loops.WIDTH, _loops.WIDTH), np.float32)
+    if len(scores) < 10 * loops.WIDTH:  # too few words for so many slopes
+        return offsets, np.zeros((n_spans, loops.WIDTH, loops.WIDTH), np.float32)
 
     says = weights * np.maximum(information, 0).sum(axis=1)
     says = ratio(says, says.sum()).astype(np.float32)

@@ -7,7 +7,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastdbe.corpus import Corpus
-from fastdbe.corpus.sampling import sample_documents
 from fastdbe.usage.numerals import find_numbers
 
 TOKENS = 2_000_000  # whose capitals are read
@@ -27,7 +26,8 @@ def word_kinds(corpus: Corpus) -> np.ndarray:
     A name is a mention, a hashtag, or a word that has a capital within sentences more often than it
     lacks one. In German, where nouns have one too, it also goes without an article.
     """
-    part = sample_documents(corpus, -(-len(corpus) * TOKENS // max(corpus.n_tokens, 1)))
+    size = -(-len(corpus) * TOKENS // max(corpus.n_tokens, 1))
+    part = corpus.take(np.sort(corpus.shuffled[:size]))
     numbers, language = find_numbers(corpus.words)
     capitals, small = _count_capitals(part)
     names, counts = capitals > small, part.counts.sum(axis=0)

@@ -1,108 +1,204 @@
-"""How often words are said."""
+"""Whether, when and how far a word's rate rose or fell.
 
+The size and the test read the same documents, copies aside, with the same contrasts: at each cut, a
+document's c is whether it lies after it, less what its author and its stratum predict.
+"""
+
+from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastdbe.corpus import Corpus
 from fastdbe.support.arrays import ratio
-
-# A rate has shifted if it is surely this many times higher in one span than in another. The drift's
-# regression takes up smaller shifts.
-SHIFT = 1.5
-# A neighbour whose own rate swings wildly counts half at a share this many times smaller.
-DISPERSION = 60
-
-
-def rate_bounds(counts: np.ndarray, tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """About 95% bounds on Poisson rates: the root of a count has a standard error of a half."""
-    low, high = np.maximum(np.sqrt(counts) - 1, 0) ** 2, (np.sqrt(counts + 1) + 1) ** 2
-    return ratio(low, tokens), high / np.maximum(tokens, 1e-9)
+from fastdbe.usage.contrasts import centred
+from fastdbe.usage.design import Design
+from fastdbe.usage.native import loops
+from fastdbe.usage.sample import Uses
+from fastdbe.usage.shifted import rate_bounds
 
 
-def shifted_words(counts: np.ndarray, factor: float = SHIFT) -> np.ndarray:
-    """A mask of the frequent words whose rate shifted, given counts by span.
+class Rates(NamedTuple):
+    """Some words' uses by period, and what the contrasts make of them."""
 
-    Such a word stands beside all others, so its rise or fall would pass for a change in them all.
-    The frequent words are the first √V of the V in use, by their highest rate.
-    """
-    low, high = rate_bounds(counts, counts.sum(axis=1, keepdims=True))
-    peak = low.max(axis=0)
-    frequent = np.argsort(-peak, kind="stable")[: int(np.count_nonzero(counts.any(axis=0)) ** 0.5)]
-    shifted = np.zeros(len(peak), bool)
-    shifted[frequent] = (peak > factor * high.min(axis=0))[frequent]
-    return shifted
+    counts: np.ndarray  # periods × words
+    factors: np.ndarray  # 2 × cuts × words: each side's rate, weighted by |c|, over its plain one
+    tokens: np.ndarray  # in each period
+    nearest: np.ndarray  # to the start of each period: a cut between spans
+
+    def sides(self, cuts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Before each word's cut and from it on: its uses, the same adjusted, and the tokens."""
+        before = np.sum(self.counts, axis=0, where=np.arange(len(self.counts))[:, None] < cuts)
+        counts = np.array([before, self.counts.sum(axis=0) - before])
+        early, factors = np.append(0, np.cumsum(self.tokens))[cuts], self.factors.swapaxes(0, 2)
+        adjusted = counts * factors[np.arange(len(cuts)), self.nearest[cuts]].T
+        return counts, adjusted, np.array([early, self.tokens.sum() - early])
+
+    def change(self, cuts: np.ndarray) -> np.ndarray:
+        """The `log_ratio` of the adjusted rates at each word's cut."""
+        return log_ratio(*self.sides(cuts)[1:])
+
+    def sure_change(self, cuts: np.ndarray) -> np.ndarray:
+        """Their `sure_factor`."""
+        return sure_factor(*self.sides(cuts)[1:])
+
+    def own_cuts(self) -> np.ndarray:
+        """The period at which each rate steps up, or down, with the highest Poisson likelihood.
+
+        The direction is that of the largest `sure_factor`, so a word that is born and then ebbs has
+        risen.
+        """
+        from scipy.special import xlogy
+
+        counts, tokens, filled = self.counts, self.tokens, np.flatnonzero(self.tokens)
+        total, every = counts.sum(axis=0), np.arange(counts.shape[1])
+        so_far, rose, factors = (
+            np.zeros_like(total),
+            np.zeros_like(total),
+            np.full(len(total), -1.0),
+        )
+        fits, cuts = np.full((2, len(total)), -np.inf), np.zeros((2, len(total)), np.int64)
+        for last, cut in pairwise(filled):
+            so_far += counts[last]
+            # Within a stretch without uses, the best cut lies at one of its ends.
+            inner = filled[0] < last and cut < filled[-1]
+            words = np.flatnonzero(counts[last] + counts[cut] > 0) if inner else every
+            sizes = np.array([[tokens[:cut].sum()], [tokens[cut:].sum()]])
+            sides = np.array([so_far[words], (total - so_far)[words]])
+            sides = sides * self.factors[:, self.nearest[cut], words]
+            rates, factor = sides / sizes, sure_factor(sides, sizes)
+            rising, surer = (rates[1] > rates[0]).astype(np.int64), factor > factors[words]
+            rose[words[surer]], factors[words[surer]] = rising[surer], factor[surer]
+            fit = xlogy(sides, ratio(rates, sides.sum(axis=0) / sizes.sum())).sum(axis=0)
+            better = fit > fits[rising, words]
+            at = rising[better], words[better]
+            fits[at], cuts[at] = fit[better], cut
+        return np.asarray(cuts[rose, every])
 
 
-def rate_dispersion(counts: np.ndarray) -> np.ndarray:
-    """DISPERSION times the squared swing of each word's rate over spans, beyond chance, up to 1."""
-    totals = np.maximum(counts.sum(axis=0), 1)
-    shares = (counts.sum(axis=1, keepdims=True) + 1) / (counts.sum() + len(counts))
-    chi_square = ((counts - shares * totals) ** 2 / (shares * totals)).sum(axis=0)
-    swing = np.clip((chi_square - 2 * len(counts) - 4) / totals, 0, 1)
-    return np.append(DISPERSION * swing, 0).astype(np.float32)
-
-
-def log_ratio(before: np.ndarray, after: np.ndarray, sizes: tuple[Any, Any]) -> np.ndarray:
-    """log2 of the rate after over the rate before, given the tokens on each side.
+def log_ratio(counts: np.ndarray, tokens: np.ndarray) -> np.ndarray:
+    """log2 of the second side's rate over the first's.
 
     Each side's uses are set against those that an even rate would give it, with half a use added
     to both. So the ratio is finite, and a side with too little text to expect a use says little.
 
-    >>> log_ratio(np.array([0, 0, 3000]), np.array([0, 63, 0]), (1e5, 2)).round(1).tolist()
+    >>> log_ratio(np.array([[0, 0, 3000], [0, 63, 0]]), np.array([[1e5], [2]])).round(1).tolist()
     [0.0, 14.0, -0.2]
     """
-    share, total = sizes[0] / (sizes[0] + sizes[1]), before + after
-    early, late = (
-        (before + 0.5) / (total * share + 0.5),
-        (after + 0.5) / (total * (1 - share) + 0.5),
-    )
-    return np.log2(late / early)
+    early, late = np.log2((counts + 0.5) / (counts.sum(axis=0) * tokens / tokens.sum(axis=0) + 0.5))
+    return np.asarray(late - early)
 
 
-def split_counts(
-    counts: np.ndarray, tokens: np.ndarray, cuts: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, tuple[Any, Any]]:
-    """Each word's uses before its cut and from it on, and the tokens on each side."""
-    before = np.sum(counts, axis=0, where=np.arange(len(counts))[:, None] < cuts)
-    early = np.cumsum(tokens)[cuts - 1]
-    return before, counts.sum(axis=0) - before, (early, tokens.sum() - early)
+def sure_factor(counts: np.ndarray, tokens: np.ndarray) -> np.ndarray:
+    """The factor by which a rate surely rose or fell between two sides."""
+    low, high = rate_bounds(counts, tokens)
+    return np.asarray((low / high[::-1]).max(axis=0))
 
 
-def sure_factor(before: np.ndarray, after: np.ndarray, sizes: tuple[Any, Any]) -> np.ndarray:
-    """The factor by which a rate surely rose or fell, given the tokens on each side."""
-    early, late = rate_bounds(before, sizes[0]), rate_bounds(after, sizes[1])
-    return np.maximum(late[0] / early[1], early[0] / late[1])
+class Frequency:
+    """The contrasts of a design's documents, for the uses of any words."""
+
+    def __init__(self, corpus: Corpus, design: Design):
+        documents, self.design = design.documents, design
+        sizes = corpus.sizes[documents["number"]]
+        lengths = (corpus.ends - corpus.starts)[documents["number"]]
+        self.sizes = sizes * ((documents["end"] - documents["start"]) / lengths)
+        after = design.cuts.take(documents["period"], axis=0)
+        self.contrasts = after.copy()
+        if len(design.exposure):
+            expected = design.exposure @ design.cuts[design.span_starts]
+            self.contrasts -= expected.take(documents["witness"], axis=0)
+        if after.size:
+            centred(self.contrasts, self.sizes, documents["stratum"])
+        if design.adjusted:
+            self._weights = np.hstack([(after - 1) * self.contrasts, after * self.contrasts]).clip(
+                0
+            )
+            self._weighted = (self.sizes @ self._weights).reshape(2, -1, 1)
+
+    def measure(self, uses: Uses) -> tuple[np.ndarray, np.ndarray]:
+        """The `counts` and the `factors` of `Rates`."""
+        design, n = self.design, len(uses.words)
+        if len(uses.extents):
+            cells = design.cells[uses.places[:, 0], 0] * n + np.repeat(
+                np.arange(n), np.diff(uses.offsets)
+            )
+            counts = np.bincount(cells, minlength=len(design.counts) * n).reshape(-1, n)
+        else:
+            counts = design.counts[:, uses.words]
+        if not design.adjusted:
+            return counts, np.ones((2, len(design.span_starts), n), np.float32)
+        sides = np.array([1 - design.cuts.T, design.cuts.T])
+        weighted = (_runs(uses.places[:, 0], uses.offsets, len(self.sizes)) @ self._weights).T
+        rates = ratio(weighted.reshape(2, -1, n), self._weighted)
+        return counts, ratio(rates * (sides @ design.counts.sum(axis=1))[..., None], sides @ counts)
+
+    def rates(self, parts: list[tuple[np.ndarray, np.ndarray]]) -> Rates:
+        """Join what `measure` gave."""
+        design, periods = self.design, np.arange(len(self.design.span_of))
+        counts, factors = (np.concatenate(part, axis=-1) for part in zip(*parts, strict=True))
+        starts = design.span_starts[1:]
+        nearest = np.searchsorted((starts[1:] + starts[:-1]) / 2, periods)
+        return Rates(counts, factors, design.counts.sum(axis=1), nearest)
+
+    def p_values(self, uses: Uses) -> np.ndarray:
+        """For each word, that of a constant rate, over all cuts between spans (Bonferroni).
+
+        A bucket's score sums c × (uses − rate × tokens) over its documents. The variance of their
+        total is the larger of two: that between the buckets, and that of dealing the dates anew
+        among a panel's documents or else among the witnesses.
+        """
+        from scipy.special import ndtr
+
+        design, n, size = self.design, len(uses.words), len(self.sizes)
+        edges, loadings, usable, units, unit_sizes = self._buckets
+        rows, words = uses.places[:, 0], np.repeat(np.arange(n), np.diff(uses.offsets))
+        cells = np.searchsorted(words * size + rows, (np.arange(n)[:, None] * size + edges[:-1]))
+        cells, rates = np.append(cells, len(rows)), np.diff(uses.offsets) / self.sizes.sum()
+        scores = (_runs(rows, cells, size) @ self.contrasts).reshape(n, len(loadings), -1)
+        scores = scores - rates[:, None, None] * loadings
+
+        owners = units.take(rows)
+        (firsts,) = np.nonzero(np.diff(words * size + owners, prepend=-1))
+        counts, words = np.diff(firsts, append=len(rows)), words[firsts]
+        terms = counts * (counts - 2 * rates[words] * unit_sizes[owners[firsts]])
+        residual = np.bincount(words, terms, n) + rates**2 * (unit_sizes @ unit_sizes)
+        variance = np.maximum(np.square(scores).sum(axis=1), residual[:, None] * self._spread)
+        z = ratio(abs(scores.sum(axis=1)), np.sqrt(variance), usable).max(axis=1, initial=0)
+        tested = np.count_nonzero(np.diff(cells).reshape(n, -1), axis=1) >= loops.MIN_WITNESSES
+        tested &= usable.any() and not design.provisional
+        return np.where(tested, np.minimum(2 * usable.sum() * ndtr(-z), 1), np.nan)
+
+    @cached_property
+    def _spread(self) -> np.ndarray:
+        return np.asarray(self.sizes @ self.contrasts**2 / self.sizes.sum())
+
+    @cached_property
+    def _buckets(self) -> tuple[np.ndarray, ...]:
+        """The buckets' edges and sums of c × tokens; the cuts that have enough witnesses; and each
+        document's unit, among which dates would be dealt, with the units' tokens."""
+        design, witnesses = self.design, self.design.cells[:, 1]
+        buckets = design.buckets[witnesses]
+        edges = np.flatnonzero(np.diff(buckets, prepend=-1, append=-1))
+        loadings = np.add.reduceat(self.sizes[:, None] * self.contrasts, edges[:-1])
+        spans = design.span_of[design.cells[:, 0]]
+        first, last = (end.reduceat(spans, edges[:-1])[:, None] for end in (np.minimum, np.maximum))
+        cuts = np.arange(design.cuts.shape[1])
+        fewest = np.minimum((first <= cuts).sum(axis=0), (last > cuts).sum(axis=0))
+        units = np.arange(len(witnesses)) if len(design.exposure) else witnesses
+        return (
+            edges,
+            loadings,
+            2 * fewest >= loops.MIN_WITNESSES,
+            units,
+            np.bincount(units, self.sizes),
+        )
 
 
-def rate_steps(counts: np.ndarray, tokens: np.ndarray) -> np.ndarray:
-    """The period at which each word's rate steps up, or down, with the highest Poisson likelihood.
+def _runs(rows: np.ndarray, edges: np.ndarray, size: int) -> Any:
+    """The sparse matrix that sums the `rows` between each two `edges`."""
+    from scipy.sparse import csr_array
 
-    The direction is that of the largest `sure_factor`, so a word that is born and then ebbs has
-    risen. `counts` is periods × words, and at least two periods have `tokens`.
-
-    >>> rate_steps(np.array([[0, 0], [900, 2], [30, 400], [30, 500]]), np.full(4, 5000)).tolist()
-    [1, 2]
-    """
-    from scipy.special import xlogy
-
-    total, every = counts.sum(axis=0), np.arange(counts.shape[1])
-    so_far, rose, factors = np.zeros_like(total), np.zeros_like(total), np.full(len(total), -1.0)
-    fits, cuts = np.full((2, len(total)), -np.inf), np.zeros((2, len(total)), np.int64)
-    filled = np.flatnonzero(tokens)
-    for last, cut in pairwise(filled):
-        so_far += counts[last]
-        # Within a stretch without uses, the best cut lies at one of its ends.
-        inner = filled[0] < last and cut < filled[-1]
-        words = np.flatnonzero(counts[last] + counts[cut] > 0) if inner else every
-        early, sizes = so_far[words], (tokens[:cut].sum(), tokens[cut:].sum())
-        late = total[words] - early
-        rates = early / sizes[0], late / sizes[1]
-        rising, factor = (rates[1] > rates[0]).astype(np.int64), sure_factor(early, late, sizes)
-        surer = factor > factors[words]
-        rose[words[surer]], factors[words[surer]] = rising[surer], factor[surer]
-        fit = xlogy(early, rates[0]) + xlogy(late, rates[1])
-        better = fit > fits[rising, words]
-        at = rising[better], words[better]
-        fits[at], cuts[at] = fit[better], cut
-    return np.asarray(cuts[rose, every])
+    parts = np.ones(len(rows), np.float32), np.ascontiguousarray(rows), edges.astype(np.int32)
+    return csr_array(parts, (len(edges) - 1, size))

@@ -1,45 +1,48 @@
-"""How each word is used on either side of its cut: its mean context and its collocates."""
+"""How each word is used on either side of its changepoint: its mean context and its collocates."""
 
 import numpy as np
 
-from fastdbe.usage._loops import WIDTH, sum_groups
-from fastdbe.usage.batches import Batch
-from fastdbe.usage.collocation import Collocation
+from fastdbe.usage.collocation import BORROWED, Collocation
+from fastdbe.usage.design import Design
+from fastdbe.usage.estimate import Estimates
+from fastdbe.usage.native import loops
+from fastdbe.usage.sample import USES, Batch
 
 #: The words that describe one side: neighbours, or collocates.
 SHOWN = 5
-#: A word's collocates come from this many of its uses.
-SAMPLED_USES = 400
-#: A side's mean context borrows this weight from all of the word's uses.
-BORROWED = 2.0
 
 
 class Sides:
-    """Gathers them a batch at a time. `cuts` has the first period of each word's later side."""
+    """Gathers them a batch at a time. `cuts` has the first period of each word's later side.
 
-    def __init__(self, cuts: np.ndarray, collocation: Collocation) -> None:
-        self.cuts, self._collocation = cuts, collocation
-        self.collocates = np.full((2, len(cuts), SHOWN), -1, np.int32)
-        self._sums = np.zeros((len(cuts), 2, WIDTH), np.float32)
-        self._masses = np.zeros((len(cuts), 2, 1), np.float32)
+    A word that is not tested is described across the middle of the periods with text.
+    """
 
-    def add(self, batch: Batch) -> None:
+    def __init__(self, n_words: int, design: Design, collocation: Collocation) -> None:
+        filled = np.flatnonzero(design.counts.any(axis=1))
+        self.cuts = np.full(n_words, filled[len(filled) // 2] if len(filled) else 0, np.int32)
+        self.collocates, self._collocation = np.full((2, n_words, SHOWN), -1, np.int32), collocation
+        self.masses = np.zeros((n_words, 2), np.float32)
+        self._sums = np.zeros((n_words, 2, loops.WIDTH), np.float32)
+
+    def add(self, batch: Batch, found: Estimates) -> None:
         """Take in a batch whose contexts are net of the drift. Threads may add different ones."""
+        if found:
+            self.cuts[found["word"]] = found["changepoint"]
         n, sizes = len(batch.words), np.diff(batch.offsets)
-        late = batch.periods >= np.repeat(self.cuts[batch.words].astype(np.int32), sizes)
+        late = batch.periods >= np.repeat(self.cuts[batch.words], sizes)
         groups = np.repeat(2 * np.arange(n), sizes) + late
-        sums, masses = sum_groups(batch.contexts, batch.weights, groups, 2 * n)
-        self._sums[batch.words] = sums.reshape(n, 2, WIDTH)
-        self._masses[batch.words] = masses.reshape(n, 2, 1)
-        ranked = self._collocation.rank(batch, late, SHOWN, SAMPLED_USES)
+        sums, masses = loops.sum_groups(batch.contexts, batch.weights, groups, 2 * n)
+        self._sums[batch.words] = sums.reshape(n, 2, loops.WIDTH)
+        self.masses[batch.words] = masses.reshape(n, 2)
+        ranked = self._collocation.rank(batch, late, SHOWN, USES // 5)
         self.collocates[:, batch.words] = ranked.words.swapaxes(0, 1)
 
     def overall(self, words: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The mean context of all the uses of some words."""
-        sums, masses = self._sums[words], self._masses[words]
-        return np.asarray(sums.sum(axis=1) / np.maximum(masses.sum(axis=1), 1e-9))
+        masses = np.maximum(self.masses[words].sum(axis=1, keepdims=True), 1e-9)
+        return np.asarray(self._sums[words].sum(axis=1) / masses)
 
-    def means(self, words: np.ndarray, side: int) -> np.ndarray:
-        """The same on one side."""
-        sums = self._sums[words, side] + BORROWED * self.overall(words)
-        return np.asarray(sums / (self._masses[words, side] + BORROWED))
+    def directions(self, words: np.ndarray, side: int) -> np.ndarray:
+        """The direction of the same on one side, which borrows a few uses from the whole."""
+        return np.asarray(self._sums[words, side] + BORROWED * self.overall(words))

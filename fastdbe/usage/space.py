@@ -10,17 +10,17 @@ import numpy as np
 from fastdbe.corpus.sampling import sample
 from fastdbe.support.arrays import aligned, unit
 from fastdbe.support.resources import in_threads, together
-from fastdbe.usage._loops import WIDTH
-from fastdbe.usage._windows import embed, sum_passages, sum_windows
 from fastdbe.usage.design import make_design
-from fastdbe.usage.uses import UseIndex, Windows
+from fastdbe.usage.native import loops
+from fastdbe.usage.sample import Windows, find_uses, read_windows
+from fastdbe.usage.scope import Comparison, Scope
 
 if TYPE_CHECKING:
     from fastdbe.corpus import Corpus
 
-# The sample that the space is fitted on, and how many of its uses measure the spread round a mean.
-TOKENS, WORDS, USES_EACH, MIN_USES, SPREAD_USES = 12_000_000, 5_000, 96, 16, 50_000
-PARTS = 8  # of that sample, for threads. Each holds a covariance matrix.
+WIDTH = loops.WIDTH
+# The sample that the space is fitted on: its tokens, its words, and the uses of each.
+TOKENS, WORDS, USES_EACH = 12_000_000, 5_000, 96
 # A direction's variance is this power of how well it tells words apart.
 EMPHASIS = 0.6
 # Words count as differing by at most this many times the variance within them; real text has 2.
@@ -40,15 +40,15 @@ class Space:
     """
 
     def __init__(self, corpus: Corpus, context_vectors: np.ndarray, threads: int = 1):
-        counts, part = corpus.counts.sum(axis=0), sample(corpus, TOKENS)
-        (vectors, topics), windows = together(
+        counts, part = corpus.counts.sum(axis=0), sample(corpus.take(corpus.shuffled), TOKENS)
+        (vectors, topics), (windows, edges) = together(
             threads, partial(_topics, part, context_vectors, counts), partial(_sample, part)
         )
+        self.vectors, self.topics = vectors, topics
         table = np.zeros((len(vectors) + 1, vectors.shape[1] + WIDTH), np.float32)
         np.concatenate([vectors, topics], axis=1, out=table[:-1])
 
-        edges = np.unique(windows.offsets)
-        size = len(edges) // PARTS + 1
+        size = len(edges) // 8 + 1  # words for a thread; each part holds a covariance matrix
         parts = (edges[at : at + size + 1] for at in range(0, len(edges) - 1, size))
         found = in_threads(partial(_moments, windows, table), parts, threads)
         means = np.vstack(
@@ -68,7 +68,7 @@ class Space:
 
     def contexts(self, windows: Windows) -> np.ndarray:
         """One row for each use."""
-        return embed(windows.words, windows.strengths, self.tables, self.centre)
+        return loops.embed(windows.words, windows.strengths, self.tables, self.centre)
 
 
 def narrow(table: np.ndarray, out: np.ndarray) -> None:
@@ -87,13 +87,13 @@ def _moments(
     windows: Windows, table: np.ndarray, edges: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, int]:
     """Some words' mean features, the scatter of some uses round them, and the number of those."""
-    sizes, stride = np.diff(edges), len(windows.words) // SPREAD_USES + 1
-    means = sum_windows(windows.words, windows.strengths, edges, table)
+    sizes, stride = np.diff(edges), len(windows.words) // (10 * WORDS) + 1
+    means = loops.sum_windows(windows.words, windows.strengths, edges, table)
     means /= sizes[:, None]
     some = np.arange(-(-edges[0] // stride) * stride, edges[-1], stride)
     labels = np.searchsorted(edges, some, side="right") - 1
     single = np.arange(len(some) + 1)
-    features = sum_windows(windows.words[some], windows.strengths[some], single, table)
+    features = loops.sum_windows(windows.words[some], windows.strengths[some], single, table)
     features -= means[labels]
     features *= np.sqrt(sizes / np.maximum(sizes - 1, 1), dtype=np.float32)[labels, None]
     return means, features.T @ features, len(some)
@@ -117,20 +117,23 @@ def _topics(
     axes = np.linalg.eigh(weighted.T @ weighted)[1][:, ::-1][:, :WIDTH]
     axes = np.pad(axes, [(0, 0), (0, WIDTH - axes.shape[1])])
     rows = np.matmul(centred, axes, out=aligned((len(vectors), WIDTH), np.float32))
-    topics = unit(sum_passages(part.tokens, part.starts, part.ends, kept, rows))
+    topics = unit(loops.sum_passages(part.tokens, part.starts, part.ends, kept, rows))
     topics *= (COMMON / (COMMON + counts / max(counts.sum(), 1))).astype(np.float32)[:, None]
     return vectors, topics
 
 
-def _sample(corpus: Corpus) -> Windows:
-    """Some uses of the most frequent words."""
-    design = make_design(corpus, np.zeros(len(corpus), np.int32), 1, by="document")
-    counts = design.counts
-    words = np.argsort(-counts[0], kind="stable")[:WORDS]
-    words = words[counts[0, words] >= min(MIN_USES, counts.max())]
-    wanted = np.zeros_like(counts)
-    wanted[0, words] = np.minimum(counts[0, words], max(USES_EACH, SPREAD_USES // len(words)))
-    return UseIndex(corpus, design, wanted).windows(0, counts.shape[1])
+def _sample(corpus: Corpus) -> tuple[Windows, np.ndarray]:
+    """Some uses of the most frequent words, and the edges between the words."""
+    undated = corpus.replace(period_ids=np.zeros(len(corpus), np.int32), periods=["all"])
+    design = make_design(undated, Comparison(scope=Scope(by="")), np.full(len(corpus), -1))
+    counts, documents = design.counts[0], design.documents
+    words = np.argsort(-counts, kind="stable")[:WORDS]
+    words = np.sort(words[counts[words] >= min(USES_EACH // 6, counts.max())])
+    uses = find_uses(corpus.tokens, documents["start"], documents["end"], counts, words)
+    batch, windows = read_windows(
+        corpus, design, uses, USES_EACH * max(WORDS // 10 // len(words), 1)
+    )
+    return windows, batch.offsets
 
 
 def discriminants(features: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,8 +7,8 @@ import pytest
 import fastdbe
 from fastdbe import InputError
 from fastdbe.features import IncomeClass
+from fastdbe.usage import Usage
 from fastdbe.usage.controls import Control
-from fastdbe.usage.usage import Usage
 
 
 def findings(table):
@@ -36,7 +36,12 @@ def mix(writer):
 
 def test_the_features_are_controlled_unless_they_are_time(mix, caplog):
     table = mix.changes()
-    assert findings(table) == {"moved", "spoken"}
+    assert (
+        set(table["word"][:2])
+        == set(table["word"][table["q_value"] < 0.001])
+        == {"moved", "spoken"}
+    )
+    assert "split" not in findings(table)
     assert table.attrs["control"] == ["genre"]
     assert "Not controlled for 'era'" in caplog.text
     assert "split" in findings(mix.changes(control=[]))
@@ -57,7 +62,7 @@ def test_an_idle_control_explains_nothing(mix):
 
 def test_income_classes_are_a_default_control(mix):
     controls = [Control("pay", IncomeClass("pay").describe()), "gone"]
-    found = Usage(mix.corpus, mix.usage.space, controls=controls).evidence
+    found = Usage(mix.corpus, mix.usage.space, controls=controls).evidence().figures
     assert found.set_index("word").loc[mix.word_index("split"), "p_value"] > 0.01
     assert "'gone'" in found.attrs["notes"][0]
 

@@ -4,8 +4,8 @@ import pytest
 
 import fastdbe
 from fastdbe import Corpus
-from fastdbe.usage._copies import link_copies
-from fastdbe.usage.copies import find_originals
+from fastdbe.usage import find_copies
+from fastdbe.usage.native import loops
 
 
 def edit_distance(a, b):
@@ -26,7 +26,9 @@ def test_pairs_are_linked_only_within_the_stated_distance():
             place = rng.integers(len(b) + 1)
             b[place : place + rng.integers(2)] = rng.integers(50, size=rng.integers(2))
         tokens, edges = np.array([*a, *b, 0], np.int32), np.cumsum([0, len(a), len(b)])
-        linked.append(link_copies(tokens, edges[:-1], edges[1:], np.ones(50, "f4"), 0)[1] == 0)
+        linked.append(
+            loops.link_copies(tokens, edges[:-1], edges[1:], np.ones(50, "f4"), 0)[1] == 0
+        )
         near.append(edit_distance(a, b) <= min(4, max(len(a), len(b)) // 3))
     assert not np.any(np.array(linked) & ~np.array(near))
     assert sum(linked) > 0.9 * sum(near)
@@ -35,10 +37,8 @@ def test_pairs_are_linked_only_within_the_stated_distance():
 def test_short_posts_of_common_words_are_copies_only_if_equal():
     rng = np.random.default_rng(0)
     texts = [" ".join(rng.choice(list("abcdefgh"), 4)) for _ in range(2000)]
-    originals = find_originals(Corpus.build(pd.DataFrame({"text": texts, "time": 2000})))
-    assert all(
-        first < 0 or texts[first] == text for first, text in zip(originals, texts, strict=True)
-    )
+    originals = find_copies(Corpus.build(pd.DataFrame({"text": texts, "time": 2000})))
+    assert pd.Series(texts)[originals >= 0].groupby(originals[originals >= 0]).nunique().eq(1).all()
     assert (originals >= 0).tolist() == pd.Series(texts).duplicated(keep=False).tolist()
 
 

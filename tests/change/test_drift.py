@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 
 import fastdbe
-from fastdbe.change.answers import describe
-from fastdbe.usage.usage import Usage
+from fastdbe.usage import Usage
 
 
 def with_new_habit(writer, edit, groups):
@@ -36,7 +35,6 @@ def test_a_new_habit_with_frequent_words(writer, edit):
     table = with_new_habit(writer, edit, ["g0", "g1", "g2", "g3"]).changes()
     assert table["word"][table["q_value"] < 0.05].tolist() == ["moved"]
     assert {"the", "of"} <= set(table.attrs["shifted_words"])
-    assert "the" in describe(table)[-1].split(": ")[1]
 
 
 class Shifted:
@@ -51,9 +49,11 @@ class Shifted:
         self.noise = rng.normal(size=(len(corpus), 8)) / 4
 
     def contexts(self, windows):
-        documents = windows.uses[:, 0]
-        words = self.corpus.tokens[self.corpus.starts[documents] + windows.uses[:, 1]]
-        means = np.where(windows.periods[:, None], self.later[words], self.means[words])
+        documents = windows.documents
+        words = self.corpus.tokens[self.corpus.starts[documents] + windows.places]
+        means = np.where(
+            self.corpus.period_ids[documents, None], self.later[words], self.means[words]
+        )
         return (means + self.noise[(documents + 97 * words) % len(self.noise)]).astype(np.float32)
 
 
@@ -62,13 +62,16 @@ def test_a_shift_of_all_contexts_is_measured_and_taken_out():
     texts = [[f"w{i}" for i in row] for row in rng.integers(800, size=(6000, 20))]
     corpus = fastdbe.Corpus.build(pd.DataFrame({"text": texts, "time": [2000, 2001] * 3000}))
     usage = Usage(corpus, Shifted(corpus, still=slice(1, 21)))
-    found = usage.evidence.set_index("word")
+    found = usage.evidence().figures.set_index("word")
     assert found.attrs["shared_drift"] == pytest.approx(0.1 * 8**0.5, rel=0.1)
     assert found["score"].idxmax() == 0
     assert (found["p_value"][1:] < 0.001).sum() <= 3
 
     def mean(batch):
-        return np.add.reduceat(batch.contexts, batch.offsets[:-1]) / np.diff(batch.offsets)[:, None]
+        return (
+            np.add.reduceat(usage.net(usage.design(), batch).contexts, batch.offsets[:-1])
+            / np.diff(batch.offsets)[:, None]
+        )
 
-    means = np.concatenate(usage.map_batches(usage.design, np.ones(800, bool), 400, mean))
+    means = np.concatenate(usage.map_samples(usage.design(), np.arange(800), mean))
     assert np.square(means[1:] - means[:-1]).sum(axis=1).mean() == pytest.approx(1, abs=0.1)

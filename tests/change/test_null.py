@@ -4,9 +4,7 @@ import numpy as np
 import pytest
 
 from fastdbe.change.planted import deal
-from fastdbe.usage.scope import Scope
-from fastdbe.usage.space import Space
-from fastdbe.usage.usage import Usage
+from fastdbe.usage import Comparison, Scope, Space, Usage
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +89,6 @@ def test_dates_dealt_at_random(model, periods, by):
     space, p = Space(model.corpus, model.static_context_vectors), []
     for seed in range(8):
         corpus = deal(model.corpus, periods=periods, seed=seed)
-        usage = Usage(corpus, space)
-        p.extend(usage.test(usage.over_time(0, periods - 1, Scope(by)))["p_value"])
+        p.extend(Usage(corpus, space).evidence(Comparison(scope=Scope(by))).figures["p_value"])
     assert 0.01 < np.mean(np.array(p) < 0.05) < 0.06
     assert min(p) > 1e-5

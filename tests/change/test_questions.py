@@ -9,8 +9,7 @@ from fastdbe import InputError
 from fastdbe.change import period_neighbors
 from fastdbe.report.screen import Screen
 from fastdbe.report.words import gather
-from fastdbe.usage.concordance import find_terms
-from fastdbe.usage.statistic import q_values
+from fastdbe.usage import Usage, find_terms, q_values
 
 LOW, HIGH = [f"t0w{i}" for i in range(5)], [f"t1w{i}" for i in range(5)]
 EVERYONE = range(96)
@@ -44,7 +43,8 @@ def frame(writer):
         w.add(30 * size, year, w.rng.permutation(96), "arrival" if late else "relic", 0)
         w.add(40, year, EVERYONE, "red", 5).add(40, year, EVERYONE, "tape", 5)
     w.add(12, 2000, EVERYONE, "spam").add(300, 2003, [7], "spam").add(12, 2002, EVERYONE, "spam")
-    w.add(12, 2000, EVERYONE, "pasted").add(12, 2002, EVERYONE, "pasted")
+    for year in (2000, 2002, 2003):
+        w.add(12, year, EVERYONE, "pasted")
     w.add(200, 2003, EVERYONE, text=w.text(1, "pasted"))
     frame = w.frame.drop(columns="group")
     number = frame["author"].str[1:].astype(int)
@@ -168,7 +168,7 @@ def test_uses_has_every_use_with_its_row_and_vector(house, frame):
     np.testing.assert_array_equal(np.stack(part["vector"]), vectors[moved])
     assert np.linalg.norm(vectors[moved].mean(axis=0) - vectors[~moved].mean(axis=0)) > 0.7
     pasted = house.uses("pasted", period=2003)
-    assert (len(pasted), np.count_nonzero(pasted["weight"])) == (200, 1)
+    assert (len(pasted), np.count_nonzero(pasted["weight"])) == (212, 13)
     assert house.uses("arrival", period=2000).columns.tolist() == table.columns.tolist()
 
 
@@ -184,11 +184,12 @@ def test_examples_of_one_group_and_period(house, frame):
     assert house.examples("arrival", period=2000).empty
 
 
-def test_one_words_changepoint_needs_no_scan(house):
+def test_one_words_changepoint_needs_no_scan(house, monkeypatch):
+    expected = house.examples("mask")
+    monkeypatch.setattr(Usage, "evidence", None)
     fresh = fastdbe.Model.of(house)
     fresh.usage, fresh.evidence = None, {}
-    pd.testing.assert_frame_equal(fresh.examples("mask"), house.examples("mask"))
-    assert "evidence" not in vars(fresh.usage)
+    pd.testing.assert_frame_equal(fresh.examples("mask"), expected)
 
 
 def test_a_trajectory_for_each_group(house):
@@ -219,8 +220,8 @@ def test_chosen_words_are_tested_as_in_the_whole_table(house):
     ):
         few, whole = ask(words=["split", "mask"]), ask()
         whole = whole[whole["word"].isin(few["word"])].reset_index(drop=True)
-        same = [name for name in few.select_dtypes("number") if not name.startswith("q_")]
-        pd.testing.assert_frame_equal(few[same], whole[same], rtol=1e-2, atol=1e-3)
+        same = [name for name in few if not name.startswith("q_")]
+        pd.testing.assert_frame_equal(few[same], whole[same], check_exact=True)
 
 
 def test_a_phrase_is_answered_alike_declared_or_not(house, frame, tmp_path):

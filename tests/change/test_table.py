@@ -4,7 +4,7 @@ import pytest
 
 import fastdbe
 from fastdbe import InputError
-from fastdbe.usage import batches
+from fastdbe.usage import METHOD, usage
 
 CHANGED = {"sudden", "blip", "creeping", "local", "spreading"}
 
@@ -91,9 +91,8 @@ def test_the_table_is_a_copy_and_is_saved(model, tmp_path):
 
 def test_batches_and_threads_do_not_alter_the_result(model, monkeypatch):
     expected = model.changes()
-    monkeypatch.setattr(batches, "INDEX_USES", 20_000)
-    monkeypatch.setattr(batches, "BATCH_BYTES", 500_000)
-    monkeypatch.setattr(model.usage, "threads", 3)
+    monkeypatch.setattr(usage, "BATCH_BYTES", 50_000)
+    monkeypatch.setattr(model, "threads", 3)
     pd.testing.assert_frame_equal(model.changes(by="author"), expected, rtol=1e-3, atol=1e-6)
 
 
@@ -179,10 +178,10 @@ def test_a_table_of_the_old_method_is_marked_or_made_anew(fixtures, caplog):
     saved = model.tables["changes"].copy()
     pd.testing.assert_frame_equal(model.changes(), saved)
     assert model.changes().attrs["method"] == 1
-    assert "fastdbe 0.1" in caplog.text
+    assert "earlier release" in caplog.text
     run = fastdbe.load(fixtures / "run-v1")
     run.tables["changes"] = saved
-    assert run.changes().attrs["method"] == 2
+    assert run.changes().attrs["method"] == METHOD
 
 
 def test_the_same_text_with_other_authors_is_refused(model, story, tmp_path):

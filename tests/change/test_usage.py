@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 
 from fastdbe import Corpus
-from fastdbe.usage.space import Space
-from fastdbe.usage.usage import Usage
+from fastdbe.usage import Comparison, Space, Usage
 
 
 @pytest.fixture(scope="module")
@@ -17,25 +16,24 @@ def usage(model):
 
 
 def test_the_chance_of_a_change(usage):
-    chance = usage.evidence.set_index(np.array(usage.corpus.words)[usage.evidence["word"]])[
-        "chance"
-    ]
+    found = usage.evidence().figures
+    chance = found.set_index(np.array(usage.corpus.words)[found["word"]])["chance"]
     assert chance[["sudden", "creeping"]].min() > 0.99
     assert chance[["steady", "louder"]].max() < 0.5
-    json.dumps(usage.evidence.attrs, allow_nan=False)
+    json.dumps(found.attrs, allow_nan=False)
 
 
 def test_the_chance_that_a_community_moved_apart(usage):
-    found = usage.community_evidence("group").set_index(["word", "community"])
+    found = usage.evidence(Comparison(column="group")).figures.set_index(["word", "community"])
     local, sudden = (found.loc[usage.corpus.word_index(word)] for word in ("local", "sudden"))
-    assert local.loc[0, ["chance", "chance_apart"]].min() > 0.9
-    assert sudden["chance"].min() > 0.9 > sudden["chance_apart"].max()
+    assert min(local["chance"][0], sudden["chance"].min()) > 0.9
+    assert local["p_apart"][0] < 0.001 < sudden["p_apart"].min()
 
 
 def test_batches_hold_the_uses_of_the_chosen_words(usage):
     corpus = usage.corpus
-    chosen = np.isin(corpus.words, ["sudden", "scarce"])
-    batches = usage.map_batches(usage.design, chosen, 120, lambda batch: batch)
+    chosen = corpus.find_words(["sudden", "scarce"])
+    batches = usage.map_samples(usage.design(), chosen, lambda batch: batch, 120)
     assert np.concatenate([np.diff(batch.offsets) for batch in batches]).tolist() == [120, 6]
     for batch in batches:
         tokens = corpus.tokens[corpus.starts[batch.documents] + batch.places]
@@ -51,7 +49,7 @@ def test_too_little_text_gives_no_evidence_and_no_warning(texts, periods, caplog
     corpus = Corpus.build(frame, min_count=1)
     vectors = np.random.default_rng(0).normal(size=(len(corpus.words), 4)).astype(np.float32)
     usage = Usage(corpus, Space(corpus, vectors), controls=["group"])
-    for found in (usage.evidence, usage.community_evidence("group")):
+    for found in (usage.evidence(Comparison(column=column)).figures for column in (None, "group")):
         assert "chance" in found
         assert found.empty or (found["p_value"] == 1).all()
     assert not caplog.text

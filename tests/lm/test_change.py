@@ -48,7 +48,7 @@ def test_a_use_gets_the_states_round_it_whatever_its_segment(plain):
     with torch.no_grad():
         space = HiddenStates(plain.network, plain.coding.encode_text(corpus), 64)
     uses = np.array([[0, 2], [2, 2], [0, 3], [2, 3], [1, 199], [3, 0]])
-    vectors = space.contexts(SimpleNamespace(uses=uses))
+    vectors = space.contexts(SimpleNamespace(documents=uses[:, 0], places=uses[:, 1]))
     np.testing.assert_allclose(vectors[0], vectors[1], rtol=2e-3)
     half = space.width // 2
     np.testing.assert_allclose(vectors[2, :half], vectors[3, :half], rtol=2e-3)

@@ -13,7 +13,7 @@ from fastdbe.report.charts import bar_chart, line_chart
 from fastdbe.report.quotes import quotation
 from fastdbe.report.screen import Screen
 from fastdbe.report.words import gather
-from fastdbe.usage.concordance import find_terms
+from fastdbe.usage import find_terms
 
 SMALL = {"dim": 8, "epochs": 2, "subsample": 0, "threads": 1}
 

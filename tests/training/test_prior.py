@@ -9,8 +9,6 @@ from fastdbe import plot
 from fastdbe.change.planted import deal
 from fastdbe.engine.parameters import Chains
 from fastdbe.training import prior
-from fastdbe.usage.paths import Cells, fit_paths
-from fastdbe.usage.usage import Usage
 
 YEARS = list(range(2000, 2006))
 OPTIONS = {"dim": 24, "threads": 1, "author": "author"}
@@ -91,14 +89,17 @@ def test_communities_move_and_differ_apart(model):
     assert steady[0] @ steady[-1] > 0.97
 
 
-def test_the_evidence_is_kept_and_saved(model, tmp_path, monkeypatch):
+def test_a_loaded_model_gives_the_tables_that_set_its_prior(model, tmp_path):
     expected = model.changes(), model.community_changes()
     fresh = fastdbe.Model.of(model)
     fresh.save(tmp_path / "model")
-    monkeypatch.setattr(Usage, "test", None)
     loaded = fastdbe.load(tmp_path / "model", model.corpus)
     pd.testing.assert_frame_equal(loaded.changes(), expected[0])
     pd.testing.assert_frame_equal(loaded.community_changes(), expected[1])
+    tested = (
+        loaded.changes().set_index("word").loc[np.array(model.words)[loaded.evidence["words"].word]]
+    )
+    np.testing.assert_array_equal(tested["p_value"], loaded.evidence["words"]["p_value"])
     np.testing.assert_array_equal(loaded.vectors(2004, "A"), model.vectors(2004, "A"))
 
 
@@ -163,21 +164,6 @@ def test_an_update_moves_a_community():
     assert [topics(model, "local", 2004, group) for group in "AB"] == [{6}, {5}]
     before = early.vectors(2002, "A")
     np.testing.assert_array_equal(model.vectors(2002, "A")[: len(before)], before)
-
-
-@pytest.mark.parametrize(
-    "truth", [[0, 0, 1, 1, 1, 1], [0, 0.2, 0.4, 0.6, 0.8, 1], [0, 0, 1, 1, 0, 0]]
-)
-def test_a_path_recovers_jumps_ramps_and_pulses(truth):
-    rng = np.random.default_rng(0)
-    means = np.zeros((20, 6, 64))
-    means[..., 0] = truth
-    sums = 50 * means + rng.normal(size=means.shape) * np.sqrt(50 * 2 / 64)
-    cells = Cells(sums.astype(np.float32), np.full((20, 6), 50.0), np.full(20, 2.0), 64)
-    paths = fit_paths(cells, [side[:, None] for side in np.triu_indices(6, 1)], np.ones(20, bool))
-    steps = np.sqrt(paths.steps).mean(axis=0)
-    np.testing.assert_allclose(steps, np.abs(np.diff(truth, prepend=0)), atol=0.08)
-    assert paths.extremes()[0].mean() == pytest.approx(1, abs=0.1)
 
 
 def test_a_thin_period_joins_its_own_side():

@@ -1,0 +1,142 @@
+"""Change within each community."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from fastdbe.change.answers import (
+    EFFECTS,
+    answer,
+    labels,
+    over_time,
+    period_names,
+    published,
+    ranked,
+)
+from fastdbe.change.relative import relative_change
+from fastdbe.corpus.canonical import in_sorted_order
+from fastdbe.support.errors import InputError
+from fastdbe.usage import LEVEL, Comparison, Scope, Term, Usage, q_values
+
+if TYPE_CHECKING:
+    from fastdbe.change.analysis import Analysis
+
+
+def community_changes(
+    model: Analysis,
+    start: Any = None,
+    end: Any = None,
+    *,
+    column: str | None = None,
+    by: str | None = None,
+    control: str | Sequence[str] | None = None,
+    where: Mapping[str, Any] | None = None,
+    words: str | Iterable[str] | None = None,
+) -> pd.DataFrame:
+    """Each word's change in each community that uses it.
+
+    The communities are the values of any `column`, by default the model's. The other options are
+    those of `changes`.
+
+    Returns:
+        A row for each word and community, highest `change` first.
+
+        - `change`: the score of `changes`, from this community's documents. It is missing, like
+          the columns that follow from it, where the community gives too little evidence.
+        - `z`: `change` less the word's mean over communities, over their standard deviation. It is
+          descriptive, and missing unless three communities have a `change`.
+        - `p_value`, `q_value`: small if the word changed here, and otherwise than elsewhere.
+        - `p_within`, `q_within`: small if the word changed here, whatever it did elsewhere.
+        - `count`: the community's uses. `changepoint`: the first period after its largest step.
+        - `first`: whether others followed this community's change, and all surely later.
+        - `effect`, `effect_low`, `effect_high` and `kind`, as in `changes`.
+
+    >>> table = model.community_changes(words="mask")
+    >>> sorted(table.community[table.q_within < 0.05])
+    ['D', 'R']
+    """
+    periods, scope = over_time(model, start, end, "community_changes"), Scope.of(by, control, where)
+    comparison = Comparison(periods, scope, group_column(model, column, by))
+    return answer(model, "community_changes", comparison, community_table, words)
+
+
+def group_column(model: Analysis, column: str | None, by: str | None = "") -> str:
+    """The column that was named, or else the model's community.
+
+    If no witnesses are named `by` a column either, it says once that documents stand in for them.
+    """
+    if column is None and model.community is None:
+        raise InputError(
+            "this model has no communities: name any column with column=, or train it with "
+            'community="column"'
+        )
+    if by is None and model.corpus is not None and not model.corpus.author and not model.warned:
+        model.warned = True
+        logging.getLogger(__name__).warning(
+            "The corpus has no authors, so each document counts as an independent witness. If "
+            "people wrote several, name their column as `author`, or here as `by`: one person's "
+            "habits could otherwise pass for a community's."
+        )
+    return str(model.community) if column is None else column
+
+
+def community_table(
+    usage: Usage, comparison: Comparison, terms: Sequence[Term] = ()
+) -> pd.DataFrame:
+    """The table of `community_changes`, for any vectors of uses."""
+    members, names = in_sorted_order(usage.corpus.codes(str(comparison.column)))
+    periods, scan = (
+        period_names(usage, comparison),
+        published(usage.evidence(comparison, terms).figures),
+    )
+    words, rows = np.unique(scan["word"], return_inverse=True)
+    change = np.full((len(words), len(names)), np.nan)
+    change[rows, scan["community"]] = scan["score"]
+    found = scan.assign(
+        z=relative_change(change)[rows, scan["community"]], p_within=scan["p_value"]
+    )
+    found["q_within"] = q_values(found["p_within"].to_numpy())
+    # Both must hold: when one community moves, the others too differ from the rest.
+    found["p_value"] = np.maximum(found["p_within"], found["p_apart"])
+    found["q_value"] = q_values(found["p_value"].to_numpy())
+    found["first"] = _leads(found)
+
+    within, (spelt, kinds) = comparison.sides(usage.corpus)[0] >= 0, usage.describe(terms)
+    table = _counts(usage, np.where(within, members, -1), len(names), terms)
+    table = table.merge(found, how="left", on=["word", "community"]).assign(
+        kind=lambda table: kinds[table["word"]],
+        word=lambda table: labels(table["word"], spelt),
+        community=lambda table: labels(table["community"], names),
+        change=lambda table: table["score"],
+        changepoint=lambda table: labels(table["changepoint"], periods),
+        first=lambda table: table["first"].eq(True),
+    )
+    columns = "word community change z p_value q_value q_within count changepoint first p_within"
+    return ranked(table[[*columns.split(), *EFFECTS, "kind"]], scan, "change")
+
+
+def _leads(found: pd.DataFrame) -> pd.Series:
+    """Whether a change has followers, whose changepoints' intervals all lie after its own."""
+    lows = found["changepoint_low"].where(found["q_within"] < LEVEL)
+    rank = lows.groupby(found["word"]).rank(method="first")
+    second = lows.where(rank == 2).groupby(found["word"]).transform("min")
+    return (rank == 1) & (found["changepoint_high"] < second)
+
+
+def _counts(
+    usage: Usage, members: np.ndarray, n: int, terms: Sequence[Term], block: int = 256
+) -> pd.DataFrame:
+    """`word`, `community` and `count` of the pairs that occur, counted a block at a time."""
+    parts = []
+    for first in range(0, n, block):
+        inside = (members >= first) & (members < first + block)
+        counts = usage.count_by(np.where(inside, members - first, -1), min(block, n - first), terms)
+        communities, words = counts.nonzero()
+        part = {"word": words, "community": first + communities, "count": counts[counts > 0]}
+        parts.append(pd.DataFrame(part))
+    return pd.concat(parts, ignore_index=True)

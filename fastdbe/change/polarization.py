@@ -1,0 +1,59 @@
+"""How far apart two groups' usage is, period by period."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from fastdbe.change.answers import tell
+from fastdbe.change.differences import between
+from fastdbe.change.selection import Where
+from fastdbe.support.errors import listed
+from fastdbe.usage import Scope, distances, find_terms
+
+if TYPE_CHECKING:
+    from fastdbe.change.analysis import Analysis
+
+
+def polarization(
+    model: Analysis,
+    a: Any,
+    b: Any,
+    *,
+    column: str | None = None,
+    by: str | None = None,
+    control: str | Sequence[str] | None = None,
+    where: Where = None,
+    words: str | Iterable[str] | None = None,
+) -> pd.DataFrame:
+    """How differently groups `a` and `b` use the same words, in each period.
+
+    It averages over `words`, by default the 1,000 most frequent, each weighed by its uses in the
+    whole corpus. What all of them share counts too. The options are those of `differences`.
+
+    Returns:
+        `period`; `distance`, on the scale of `effect`; `low` and `high`, its 95% band; and
+        `count_a` and `count_b`, the groups' uses of `words`, or else their tokens. The distance is
+        free of sampling noise, so less text widens the band and leaves the level, and it may fall
+        below 0. It needs two witnesses from each group, and the band four.
+
+    >>> model.polarization("D", "R").columns.tolist()
+    ['period', 'distance', 'low', 'high', 'count_a', 'count_b']
+    >>> len(model.polarization(["CA", "NY"], "TX", column="state", words="mask"))
+    4
+    """
+    comparison, swapped = between(model, a, b, None, column, Scope.of(by, control, where))
+    terms = [] if words is None else find_terms(model, words)
+    with model.analysing("polarization") as usage:
+        (distance, low, high), counts, attrs = distances(usage, comparison, terms)
+    table = pd.DataFrame({"period": model.periods, "distance": distance, "low": low, "high": high})
+    table[["count_a", "count_b"]] = counts[:, ::-1] if swapped else counts
+    if len(thin := table["period"][table["low"].isna() & (counts.sum(axis=1) > 0)]):
+        attrs["notes"].append(
+            f"A group has under four witnesses in {listed(list(thin))}, so any distance there has "
+            "no band and may be chance."
+        )
+    table.attrs = attrs
+    return tell(table)

@@ -1,0 +1,157 @@
+"""The path of a word's mean context through the periods, as a sum of jumps and ramps.
+
+The mean in period t is Σ_k f_k(t) β_k, with f_0 = 1. Each other f_k is a move that rises from 0 to
+1. It is the posterior mean over all jumps and ramps, given the other moves, so that a doubtful
+date gives a rise spread over the periods in doubt. Moves are added while the table asks for more.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastdbe.support.arrays import ratio
+from fastdbe.usage.native import loops
+
+MOST_MOVES = 4
+#: A move after the first, which the test vouches for, needs this mean ratio of likelihoods.
+FURTHER_MOVE = 1_000
+
+
+class Cells(NamedTuple):
+    """What a path is fitted to, for some words."""
+
+    sums: np.ndarray  # periods × WIDTH
+    masses: np.ndarray  # periods
+    open_cuts: np.ndarray  # whether a move may be halfway done just before each later period
+    noise: np.ndarray  # the expected squared error of a mean with a mass of 1
+    dimensions: np.ndarray  # the noise over its part along the word's own move
+
+
+class Path(NamedTuple):
+    """For some words. Moves that are not needed are 0 throughout."""
+
+    moves: np.ndarray  # periods × k: the f_k
+    betas: np.ndarray  # k × WIDTH
+    gram: np.ndarray  # k × k: their products
+    error: np.ndarray  # k × k: what noise adds to that
+    sudden: np.ndarray  # k: the chance that each move is a jump
+    occam: np.ndarray  # ln of the prior chance of the first move's likely dates
+    choices: np.ndarray  # the effective number of those
+
+    def squares(self, mixes: np.ndarray, doubt: float = 1) -> np.ndarray:
+        """Squared lengths of rows that mix the β_k, less `doubt` times their noise."""
+        return np.maximum(np.vecdot(mixes @ (self.gram - doubt * self.error), mixes), 0)
+
+    def chord(self, filled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mixes of the two `filled` periods that lie furthest apart, found by two sweeps. The
+        one that is more like the earliest comes first."""
+        words = np.arange(len(filled))
+        earliest = end = self.moves[words, filled.argmax(axis=1)][:, None]
+        for _ in range(2):
+            far = np.where(filled, self.squares(self.moves - end, 0), -1).argmax(axis=1)
+            start, end = end, self.moves[words, far][:, None]
+        turn = (self.squares(start - earliest, 0) > self.squares(end - earliest, 0))[..., None]
+        return np.where(turn, end, start), np.where(turn, start, end)
+
+    def pace(self, filled: np.ndarray) -> np.ndarray:
+        """The length of the step into each period, as a share of the chord's."""
+        steps = self.squares(np.diff(self.moves, axis=1, prepend=self.moves[:, :1]), 0)
+        return np.sqrt(ratio(steps, self.squares(np.subtract(*self.chord(filled)), 0)))
+
+
+class Ramps(NamedTuple):
+    """The ramps of two steps or more between some evenly spaced periods, the knots.
+
+    Each is the difference of two hinges over its length, and a hinge rises from its knot on.
+    """
+
+    hinges: np.ndarray  # knots × periods
+    first: np.ndarray  # each ramp's knots
+    last: np.ndarray
+    lengths: np.ndarray
+    halfway: np.ndarray  # the cut in its middle
+    profiles: np.ndarray  # ramps × periods
+
+    @classmethod
+    def over(cls, periods: int) -> "Ramps":
+        knots = np.unique(np.linspace(0, periods - 1, 2 * loops.MAX_SPANS).round().astype(int))
+        first, last = np.nonzero(knots[:, None] + 2 <= knots)
+        hinges = np.maximum(np.arange(periods) - knots[:, None], 0).astype(np.float32)
+        lengths, halfway = knots[last] - knots[first], (knots[first] + knots[last] - 1) // 2
+        profiles = (hinges[first] - hinges[last]) / lengths[:, None]
+        return cls(hinges, first, last, lengths, halfway, profiles)
+
+
+def fit_path(cells: Cells, moving: np.ndarray | bool = True) -> Path:
+    """The path of each word. One that is not `moving` stays at its mean."""
+    cells = cells._replace(masses=cells.masses.astype(float))
+    n, periods = cells.masses.shape
+    moves, sudden = np.zeros((n, periods, MOST_MOVES + 1)), np.zeros((n, MOST_MOVES + 1))
+    moves[..., 0], occam, choices, ramps = 1, np.zeros(n), np.ones(n), Ramps.over(periods)
+    (active,) = np.nonzero(cells.open_cuts.any(axis=1) & moving)
+    for count in range(1, min(MOST_MOVES + 1, periods)):
+        # The new move is found first, and then each earlier one again in its light.
+        for move in (count, *range(1, count)):
+            others = np.delete(moves[active, :, : count + 1], move, axis=2)
+            chances, prior, evidence = _weigh_moves(
+                Cells(*(c[active] for c in cells)), others, ramps
+            )
+            kept = evidence > (np.log(FURTHER_MOVE) if move == count > 1 else -np.inf)
+            own, chances, prior = active[kept], chances[kept], prior[kept]
+            moves[own, :, move] = chances[:, periods - 1 :] @ ramps.profiles
+            moves[own, 1:, move] += np.cumsum(chances[:, : periods - 1], axis=1)
+            sudden[own, move] = chances[:, : periods - 1].sum(axis=1)
+            active = own if move == count else active
+            if count == 1:
+                logs = np.log(chances + 1e-300)
+                occam[own] = np.vecdot(chances, np.log(prior + 1e-300) - logs)
+                choices[own] = np.exp(-np.vecdot(chances, logs))
+    betas, inverse = _least_squares(moves, cells)
+    return Path(
+        moves, betas, betas @ betas.mT, cells.noise[:, None, None] * inverse, sudden, occam, choices
+    )
+
+
+def _least_squares(moves: np.ndarray, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
+    """β, and its covariance for unit noise. A move that repeats others, or is 0, gets none."""
+    information = moves.mT @ (cells.masses[..., None] * moves)
+    ridged = np.linalg.inv(information + 1e-4 * np.eye(moves.shape[-1]))
+    return ridged @ (moves.mT.astype(np.float32) @ cells.sums), ridged @ information @ ridged
+
+
+def _weigh_moves(cells: Cells, known: np.ndarray, ramps: Ramps) -> tuple[np.ndarray, ...]:
+    """The posterior and the prior over all jumps and then ramps, beside some `known` moves; and
+    the log of their mean likelihood against no further move.
+
+    If a move explains x times what noise would, in ν dimensions, its likelihood at the best size
+    is exp(ν (x − 1 − ln x) / 2).
+    """
+    betas, inverse = _least_squares(known, cells)
+    loadings = cells.masses[..., None] * known
+    residuals = cells.sums - loadings.astype(np.float32) @ betas.astype(np.float32)
+    along = (ramps.hinges @ residuals).astype(float)
+    gram, first, last = along @ along.mT, ramps.first, ramps.last
+    by_ramp = gram[:, first, first] + gram[:, last, last] - 2 * gram[:, first, last]
+    pull = np.hstack([loops.tail_squares(residuals)[:, 1:], by_ramp / ramps.lengths**2])
+
+    after = np.cumsum(loadings[:, :0:-1], axis=1)[:, ::-1]
+    shared = np.hstack([after, ramps.profiles @ loadings])
+    square = np.hstack([after[..., 0], cells.masses @ ramps.profiles.T**2])
+    information = square - np.vecdot(shared @ inverse, shared)
+    possible = np.hstack([cells.open_cuts, cells.open_cuts[:, ramps.halfway]])
+    possible &= information > 1e-4 * square
+    # Jumps and ramps are equally likely beforehand.
+    kinds = np.split(possible, [after.shape[1]], axis=1)
+    prior = np.hstack([ratio(kind, kind.sum(axis=1, keepdims=True)) for kind in kinds])
+    prior = ratio(prior, prior.sum(axis=1, keepdims=True))
+
+    explained = np.maximum(ratio(pull, information * cells.noise[:, None], possible), 1)
+    logs = cells.dimensions[:, None] / 2 * (explained - 1 - np.log(explained))
+    top = logs.max(axis=1, keepdims=True)
+    joint = prior * np.exp(np.maximum(logs - top, -80))
+    total = joint.sum(axis=1, keepdims=True)
+    return (
+        ratio(joint, total),
+        prior,
+        np.where(total > 0, top + np.log(total + 1e-300), -np.inf)[:, 0],
+    )

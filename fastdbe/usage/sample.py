@@ -1,0 +1,180 @@
+"""The one sample of a word's uses that every figure rests on."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from fastdbe.corpus import Corpus
+from fastdbe.usage.design import Design
+from fastdbe.usage.native import loops
+
+#: A word needs this many uses for a test, and its sample has about this many at most.
+MIN_USES, USES = 10, 2_000
+#: Each of a witness's n uses weighs 1 / (1 + r (n − 1)): r for a document, and for an author.
+CORRELATIONS = 0.3, 0.08
+#: A neighbour found beside this share of a word's uses counts half, so that no set phrase decides.
+COLLOCATION = 0.2
+
+#: Numbers some of the corpus's documents by the part that each belongs to, or -1 to leave it out.
+Cells = Callable[[np.ndarray], np.ndarray]
+
+
+class Uses(NamedTuple):
+    """All uses of some words in a design's order. `words[i]` has offsets[i]:offsets[i + 1]."""
+
+    words: np.ndarray
+    offsets: np.ndarray
+    places: np.ndarray  # the design's record, and the place in it
+    extents: np.ndarray  # in tokens, which a phrase has several of; empty if all have one
+
+    def part(self, first: int, last: int) -> "Uses":
+        """Those of words[first:last]."""
+        offsets = self.offsets[first : last + 1]
+        own = slice(offsets[0], offsets[-1])
+        return Uses(self.words[first:last], offsets - offsets[0], *(a[own] for a in self[2:]))
+
+    def where(self, kept: np.ndarray) -> "Uses":
+        """Those under a mask."""
+        offsets = np.append(0, np.cumsum(kept))[self.offsets]
+        extents = self.extents[kept[: len(self.extents)]]
+        return Uses(self.words, offsets, np.compress(kept, self.places, axis=0), extents)
+
+
+class Windows(NamedTuple):
+    """Where some uses are in the corpus, and the words round them."""
+
+    documents: np.ndarray
+    places: np.ndarray
+    extents: np.ndarray
+    words: np.ndarray  # the size of the vocabulary marks a gap
+    strengths: np.ndarray  # the weight of each of those words
+
+
+class Contexts(Protocol):
+    """Gives each use up to WIDTH float32 coordinates that owe nothing to its date."""
+
+    def contexts(self, windows: Windows) -> np.ndarray: ...
+
+
+class Batch(NamedTuple):
+    """Sampled uses without copies. `words[i]` has the rows offsets[i]:offsets[i + 1], if any."""
+
+    words: np.ndarray
+    offsets: np.ndarray
+    documents: np.ndarray
+    places: np.ndarray  # in the document
+    extents: np.ndarray
+    periods: np.ndarray  # counted from the design's first
+    witnesses: np.ndarray
+    buckets: np.ndarray
+    strata: np.ndarray
+    weights: np.ndarray
+    contexts: np.ndarray  # uses × WIDTH
+
+    def with_contexts(self, vectors: np.ndarray) -> "Batch":
+        """The same uses with other vectors, of up to WIDTH coordinates."""
+        if (spare := loops.WIDTH - vectors.shape[1]) < 0:
+            raise ValueError(f"a use may have {loops.WIDTH} coordinates, not {vectors.shape[1]}")
+        vectors = np.pad(vectors, [(0, 0), (0, spare)]) if spare else vectors
+        return self._replace(contexts=np.ascontiguousarray(vectors, np.float32))
+
+
+def find_uses(
+    tokens: np.ndarray, starts: np.ndarray, ends: np.ndarray, counts: np.ndarray, words: np.ndarray
+) -> Uses:
+    """The uses of some words, in one pass over documents in which all words have these `counts`."""
+    offsets = np.append(0, np.cumsum(counts[words]))
+    wanted, cursor = np.zeros(len(counts) + 1, np.uint8), np.zeros(len(counts), np.int64)
+    wanted[words + 1], cursor[words] = 1, offsets[:-1]
+    places = np.empty((offsets[-1], 2), np.int32)
+    loops.find_uses(tokens, starts, ends, wanted, cursor, places)
+    return Uses(words, offsets, places, np.empty(0, np.int32))
+
+
+def in_design(design: Design, tables: Sequence[np.ndarray]) -> Uses:
+    """The uses that a design compares, among those of the concordance's `tables`."""
+    found = np.concatenate(tables)
+    rows, places = design.locate(found[:, 0], found[:, 1])
+    words = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
+    order = np.lexsort([places, rows, words])
+    order = order[rows[order] >= 0]
+    offsets = np.searchsorted(words[order], np.arange(len(tables) + 1))
+    return Uses(
+        np.arange(len(tables)), offsets, np.column_stack([rows, places])[order], found[order, 2]
+    )
+
+
+def read_windows(
+    corpus: Corpus,
+    design: Design,
+    uses: Uses,
+    limit: int | np.ndarray = USES,
+    cells: Cells | None = None,
+    *,
+    damped: bool = True,
+) -> tuple[Batch, Windows]:
+    """Sample about `limit` uses of each word, spread over the periods as evenly as they allow.
+
+    No witness fills more than a twelfth of that in a period. Equal windows count once, and where
+    they took up most of a period's share, more of it is read.
+
+    `cells` take the place of the periods. Unless it is `damped`, a use's context owes nothing to
+    the word's other uses.
+    """
+    records, layout, n_cells = design.documents, design.cells, len(design.span_of)
+    if cells is not None:  # Each use gets a record of its own.
+        own = cells(records["number"][uses.places[:, 0]]).astype(np.int32)
+        uses, n_cells = uses.where(own >= 0), int(own.max(initial=0)) + 1
+        records = records.take(uses.places[:, 0])
+        layout, uses.places[:, 0] = (
+            np.column_stack([own[own >= 0], records["witness"]]),
+            np.arange(len(records)),
+        )
+    offsets, kept, witnesses, weights, words, strengths = loops.read_uses(
+        *(corpus.tokens, records, layout, n_cells, *uses[1:], design.skipped.view(np.uint8)),
+        swings=design.swings,
+        limits=np.full(len(uses.words), limit, np.int64),
+        copies=False,
+        correlation=CORRELATIONS[design.grouped],
+        collocation=COLLOCATION if damped else np.inf,
+    )
+    rows, places = uses.places.take(kept, axis=0).T
+    records = records.take(rows)
+    documents, periods, strata = (records[name].copy() for name in ("number", "period", "stratum"))
+    if design.passages is not None:
+        places = (places + records["start"] - corpus.starts[documents]).astype(np.int32)
+    extents = uses.extents[kept] if len(uses.extents) else np.ones(len(kept), np.int32)
+    about = documents, places, extents, periods, witnesses, design.buckets.take(witnesses), strata
+    batch = Batch(uses.words[np.diff(offsets) > 0], np.unique(offsets), *about, weights, strengths)
+    return batch, Windows(*about[:3], words, strengths)
+
+
+def read(corpus: Corpus, design: Design, space: Contexts, *uses: Any, **flags: Any) -> Batch:
+    """The sample of `read_windows`, with the contexts that a space gives those windows."""
+    batch, windows = read_windows(corpus, design, *uses, **flags)
+    return batch.with_contexts(space.contexts(windows))
+
+
+def read_each(corpus: Corpus, design: Design, space: Contexts, found: np.ndarray) -> np.ndarray:
+    """The context of each use in a concordance's table, copies too, from its own window alone."""
+    n, (documents, places, extents) = len(found), found.T.copy()
+    records, each = np.zeros(n, loops.DOCUMENT), np.column_stack([np.arange(n, dtype="i4"), places])
+    records["start"], records["end"] = corpus.starts[documents], corpus.ends[documents]
+    uses = (
+        np.array([0, n]),
+        each,
+        extents,
+        design.skipped.view(np.uint8),
+        design.swings,
+        np.array([2**40]),
+    )
+    *_, words, strengths = loops.read_uses(corpus.tokens, records, each, 1, *uses, True, 0, np.inf)
+    return space.contexts(Windows(documents, places, extents, words, strengths))
+
+
+def runs_of(costs: np.ndarray, budget: float) -> Iterator[tuple[int, int]]:
+    """Cut some words into runs that cost about `budget`."""
+    run = (np.cumsum(costs) - costs) // budget
+    return pairwise([*np.flatnonzero(np.diff(run, prepend=-1)).tolist(), len(costs)])

@@ -1,0 +1,105 @@
+"""Who counts as an independent witness, and when each of them writes."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fastdbe.corpus import Corpus
+from fastdbe.corpus.canonical import hash_members
+from fastdbe.usage.controls import WITHIN_SHARE
+from fastdbe.usage.native import loops
+
+#: The tokens of a passage that stands in for a witness: several times what shares a topic.
+PASSAGE = 5 * loops.TOPIC_PASSAGE
+NONE, SCARCE, AMPLE = range(3)
+
+
+class Witnesses(NamedTuple):
+    """`name` is a column, or else "document" or "passage"."""
+
+    name: str
+    keys: np.ndarray | None  # for a column, a hash of each document's witness
+    note: str = ""  # why these only stand in for those that were meant
+    scarce: bool = False  # whether they are so few that a span cannot speak for itself
+
+
+def named_witnesses(corpus: Corpus, by: str | None) -> Witnesses:
+    """The values of the column `by`, by default the authors. A document without one is its own."""
+    column = corpus.author if by is None else by
+    if column and (column != "document" or column in corpus.columns):
+        codes, values = corpus.codes(column)
+        if by is not None or len(values) > 1:
+            return Witnesses(column, hash_members(codes, corpus.text_hashes))
+    return Witnesses("document", None)
+
+
+def choose_witnesses(
+    meant: Witnesses, documents: np.ndarray, spans: np.ndarray, fine: bool
+) -> Witnesses:
+    """The witnesses that were `meant` or, if no test can be made of them, documents or passages.
+
+    With `fine` that also happens if they are scarce.
+    """
+    keys = documents if meant.keys is None else meant.keys[documents]
+    plenty = _plenty(keys, spans) if spans.any() else AMPLE
+    if plenty > (SCARCE if fine else NONE):
+        return meant._replace(scarce=plenty == SCARCE)
+    whole = meant.keys is not None and _plenty(documents, spans) == AMPLE
+    name, kind = "document" if whole else "passage", f"values of {meant.name!r}"
+    advice = (
+        'by="document" treats documents as independent.'
+        if whole
+        else "To treat a text's parts as independent, make each a document."
+    )
+    note = (
+        f"The {len(np.unique(keys)):,} {'documents' if meant.keys is None else kind} are too few "
+        f"to confirm each other, so each {name}{'' if whole else f' of {PASSAGE} tokens'} counts "
+        f"as a witness. Figures that rest on that have no p-value or interval. {advice}"
+    )
+    return Witnesses(name, None, note)
+
+
+def _plenty(keys: np.ndarray, spans: np.ndarray) -> int:
+    """NONE unless some cut has enough witnesses, and half of those on each side; and then SCARCE if
+    they fill under half of the buckets, and the usual span has too few to be a side."""
+    least, (witnesses, distinct) = loops.MIN_WITNESSES, pd.factorize(keys)
+    present = np.zeros((spans.max() + 1, len(distinct)), bool)
+    present[spans, witnesses] = True
+    before, after = (np.logical_or.accumulate(p).sum(axis=1) for p in (present, present[::-1]))
+    scarce = 2 * len(distinct) < loops.MAX_BUCKETS and 2 * np.median(present.sum(axis=1)) < least
+    sided = (2 * np.minimum(before[:-1], after[-2::-1]) >= least).any()
+    return NONE if len(distinct) < least or not sided else SCARCE if scarce else AMPLE
+
+
+def find_exposure(
+    witnesses: np.ndarray, spans: np.ndarray, lengths: np.ndarray, n_spans: int
+) -> np.ndarray:
+    """Each author's share of tokens by span, if they form a panel; else no rows.
+
+    They do if enough of time's variance lies within authors. An occasional author, seen in one span
+    only, says nothing by being absent from the others, and gets everybody's shares.
+    """
+    documents = np.bincount(witnesses)
+    cells = witnesses.astype(np.int64) * n_spans + spans
+    tokens = np.bincount(cells, lengths, len(documents) * n_spans).reshape(-1, n_spans)
+    sizes, time = tokens.sum(axis=1), np.arange(n_spans)
+    shares, spanning = tokens / sizes[:, None], np.count_nonzero(tokens, axis=1) > 1
+    # The root keeps one vast account, such as "anonymous", from deciding for all the others.
+    votes = np.sqrt(sizes) / np.sqrt(sizes).sum()
+    within = votes @ (shares @ time**2 - (shares @ time) ** 2)
+    total = votes @ shares @ time**2 - (votes @ shares @ time) ** 2
+    if spanning.sum() < loops.MIN_WITNESSES or within < WITHIN_SHARE * total:
+        return np.empty((0, n_spans), np.float32)
+    few = max(2 * loops.MIN_WITNESSES, float(np.median(documents[spanning])) / 4)
+    shares[~spanning & (documents <= few)] = tokens.sum(axis=0) / sizes.sum()
+    return shares.astype(np.float32)
+
+
+def count_witnesses(corpus: Corpus, documents: np.ndarray) -> np.ndarray:
+    """How many authors use each word in some documents or, without authors, how many of those."""
+    documents, keys = np.unique(documents), named_witnesses(corpus, None).keys
+    owners = documents if keys is None else pd.factorize(keys[documents])[0].astype(np.int32)
+    order = np.argsort(owners, kind="stable")
+    text = corpus.tokens, corpus.starts[documents[order]], corpus.ends[documents[order]]
+    return loops.count_witnesses(*text, owners[order], len(corpus.words))
