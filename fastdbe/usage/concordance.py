@@ -15,11 +15,12 @@ from fastdbe.corpus import Corpus
 from fastdbe.corpus.index import Index
 from fastdbe.corpus.tokenizer import tokenize
 from fastdbe.support.errors import InputError
-from fastdbe.usage.sample import find_uses
+from fastdbe.usage.sample import Uses, find_uses
 from fastdbe.usage.scope import as_tuple
 
 LONGEST_PHRASE = 12  # words
 KEPT_USES = 4_000_000  # of recent words, at 8 bytes each
+INDEXED_USES = 10 * KEPT_USES
 _FINDING = threading.Lock()
 
 
@@ -82,6 +83,13 @@ class Concordance:
     def __init__(self, corpus: Corpus):
         self.corpus, self.counts = corpus, corpus.counts.sum(axis=0)
         self._places: dict[int, np.ndarray] = {}
+        self._all: Uses | None = None
+
+    def index(self) -> None:
+        """Find all words' uses now, if they fit in INDEXED_USES, so that no term needs a pass."""
+        if self._all is None and self.counts.sum() <= INDEXED_USES:
+            text = self.corpus.tokens, self.corpus.starts, self.corpus.ends
+            self._all = find_uses(*text, self.counts, np.arange(len(self.counts)))
 
     def find(self, terms: Sequence[Term]) -> list[np.ndarray]:
         """The table of each term's uses. A phrase that never occurs is an error."""
@@ -96,6 +104,8 @@ class Concordance:
         return tables
 
     def _places_of(self, words: set[int]) -> dict[int, np.ndarray]:
+        if self._all is not None:
+            return {word: self._all.part(word, word + 1).places for word in words}
         corpus, kept = self.corpus, self._places
         places = {word: kept.pop(word) for word in words if word in kept}
         if missing := sorted(words - set(places)):
