@@ -9,12 +9,15 @@ import pandas as pd
 
 from fastdbe.change.selection import Where, chosen_documents
 from fastdbe.change.uses import quote
+from fastdbe.corpus.columns import matches
 from fastdbe.support.arrays import ratio
 from fastdbe.support.errors import check_integer
 from fastdbe.usage import find_term
 
 if TYPE_CHECKING:
     from fastdbe.change.analysis import Analysis
+
+WORKS = "title", "work", "article", "file"  # the columns that may name a document's work
 
 
 def examples(
@@ -28,8 +31,8 @@ def examples(
 
     Returns:
         `period`; `text`, the document or, of a long one, the passage round the word; `row`, the
-        document's 0-based row in the source; `side`, "before" or "after"; the `author`, if any; and
-        the `date`.
+        document's 0-based row in the source; `side`, "before" or "after"; the `author`, `work` and
+        `community`, if any; the `date`; and `start` and `end`, the word's place in `text`.
 
     >>> model.examples("mask", 2).side.tolist()
     ['before', 'after']
@@ -55,7 +58,7 @@ def examples(
         along = uses.contexts @ (means[1] - means[0])
 
     ranks = [
-        _varied(np.flatnonzero(side), sign * along, uses.witnesses, uses.documents)
+        varied(np.flatnonzero(side), sign * along, uses.witnesses, uses.documents)
         for side, sign in ((~late & (period is None), -1), (late, 1))
     ]
     n_before = min(len(ranks[0]), max(k // 2, k - len(ranks[1])))
@@ -63,13 +66,20 @@ def examples(
     chosen = chosen[np.argsort(uses.periods[chosen], kind="stable")]
     table = quote(corpus, term.name, uses.documents[chosen], uses.places[chosen])
     table["side"] = np.where(uses.periods[chosen] >= changepoint, "after", "before")
-    if corpus.author is not None:
-        table["author"] = corpus.take(uses.documents[chosen]).column(corpus.author)
-    table["date"] = table.pop("date")
-    return table
+    return cite(model, table, uses.documents[chosen])
 
 
-def _varied(
+def cite(model: Analysis, table: pd.DataFrame, documents: np.ndarray) -> pd.DataFrame:
+    """Give the quotations of some documents any `author`, `work` and `community`."""
+    part = model.require_corpus("a quotation").take(documents)
+    work = next((name for key in WORKS for name in matches(key, part.columns)), None)
+    for name, column in (("author", part.author), ("work", work), ("community", model.community)):
+        if column in part.columns:
+            table[name] = part.column(column)
+    return table.assign(**{name: table.pop(name) for name in ("date", "start", "end")})
+
+
+def varied(
     rows: np.ndarray, merit: np.ndarray, witnesses: np.ndarray, documents: np.ndarray
 ) -> np.ndarray:
     """Rank each document's best use, with every witness's best ahead of any second one."""

@@ -17,17 +17,23 @@ NEIGHBORS, NEARBY = 3, 100
 _BETWEEN = r"(?:&#?\w+;|</?\w+>|[#@]\w+|\W)"
 
 
-def passages(corpus: Corpus, word: str, documents: np.ndarray, places: np.ndarray) -> list[str]:
-    """For each use of a word its document or, of a long one, the part round the use."""
+def passages(
+    corpus: Corpus, word: str, documents: np.ndarray, places: np.ndarray
+) -> tuple[list[str], list[int], list[int]]:
+    """For each use of a word its document or, of a long one, the part round the use; and where the
+    word starts and ends in that. The two are equal if the tokeniser respelt it past finding."""
     distinct, owners = np.unique(documents, return_inverse=True)
-    texts = corpus.texts(distinct)
-    found = [texts[i] for i in owners.tolist()]
-    for i, text in enumerate(found):
-        if len(text) > PASSAGE:
-            found[i] = cut_passage(
-                text, _locate(corpus, text, word, documents[i], places[i]), PASSAGE
-            )
-    return found
+    texts, pattern = corpus.texts(distinct), spelling(word)
+    found, starts, ends = [], [], []
+    for text, document, place in zip(map(texts.__getitem__, owners), documents, places, strict=True):
+        seen = [match.start() for match in pattern.finditer(text)] if len(text) <= PASSAGE else []
+        start = seen[0] if len(seen) == 1 else _locate(corpus, text, word, document, place)
+        first, last = _bounds(text, start, PASSAGE)
+        match = pattern.match(text, start)
+        found.append(text[first:last])
+        starts.append(start - first)
+        ends.append(min(match.end() if match else start, last) - first)
+    return found, starts, ends
 
 
 def _locate(corpus: Corpus, text: str, word: str, document: int, place: int) -> int:
@@ -83,11 +89,14 @@ def spelling(word: str) -> re.Pattern[str]:
 
 def cut_passage(text: str, middle: int, size: int, mark: str = "") -> str:
     """About `size` characters round `middle`, in whole words, with `mark` where text is lost."""
-    start = max(min(middle - size // 2, len(text) - size), 0)
-    passage = text[start : start + size]
-    if start > 0:
-        passage = f"{mark} ".lstrip() + re.sub(r"\A\S{0,30}\s+", "", passage)
-    if start + size < len(text):
-        tail = re.sub(r"\s+\S{0,30}\Z", "", passage[-60:])
-        passage = passage[:-60] + tail + f" {mark}".rstrip()
-    return passage
+    first, last = _bounds(text, middle, size)
+    before, after = (f"{mark} ".lstrip(), f" {mark}".rstrip())
+    return before * (first > 0) + text[first:last] + after * (last < len(text))
+
+
+def _bounds(text: str, middle: int, size: int) -> tuple[int, int]:
+    first = max(min(middle - size // 2, len(text) - size), 0)
+    last = min(first + size, len(text))
+    head = re.match(r"\S{0,30}\s+", text[first:last]) if first > 0 else None
+    tail = re.search(r"\s+\S{0,30}\Z", text[max(last - 60, 0) : last]) if last < len(text) else None
+    return first + (len(head[0]) if head else 0), last - (len(tail[0]) if tail else 0)

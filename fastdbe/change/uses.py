@@ -20,7 +20,8 @@ def uses(model: Analysis, word: str, *, period: Any = None, where: Where = None)
     """Every use of a word or phrase in the corpus's order, for your own statistics.
 
     Returns:
-        - `period`, `date` and `text`, as in `examples`.
+        - `period`, `date` and `text`, as in `examples`; `start` and `end`, the word's place in
+          `text`.
         - `row`, the document's 0-based row in the source, and `place`, the token's in the document.
         - `weight`: what the tests would give it. It is 0 for a copy, and under 1 where one witness
           has several of these uses.
@@ -40,14 +41,19 @@ def uses(model: Analysis, word: str, *, period: Any = None, where: Where = None)
         found = found[chosen[found[:, 0]]]
         found = found[np.lexsort([found[:, 1], found[:, 0]])]
         counted = usage.sample(usage.design(), [term], 2**40, lambda own: chosen[own] - 1)
-        vectors = usage.vectors(found)
-    documents, places, weights = found[:, 0], found[:, 1], np.zeros(len(found))
+    weights = np.zeros(len(found))
     keys, kept = (
         d.astype(np.int64) << 32 | p for d, p in (found.T[:2], (counted.documents, counted.places))
     )
     weights[np.searchsorted(keys, kept)] = counted.weights
+    return use_table(model, term.name, found, weight=weights)
 
-    table = quote(corpus, term.name, documents, places).assign(place=places, weight=weights)
+
+def use_table(model: Analysis, word: str, found: np.ndarray, **columns: Any) -> pd.DataFrame:
+    """The table of `uses` for some of the concordance's rows, with further `columns`."""
+    with model.analysing("uses") as usage:
+        corpus, vectors, (documents, places, _) = usage.corpus, usage.vectors(found), found.T
+    table = quote(corpus, word, documents, places).assign(place=places, **columns)
     part, taken = corpus.take(documents), {*table, "vector"}
     others = {
         f"source.{name}" if name in taken else name: part.column(name)
@@ -59,16 +65,19 @@ def uses(model: Analysis, word: str, *, period: Any = None, where: Where = None)
 
 
 def quote(corpus: Corpus, word: str, documents: np.ndarray, places: np.ndarray) -> pd.DataFrame:
-    """The `period`, `text`, `row` and `date` of some uses."""
+    """The `period`, `text`, `row`, `date`, `start` and `end` of some uses."""
+    texts, starts, ends = passages(corpus, word, documents, places)
     columns = {
         "period": [corpus.periods[period] for period in corpus.period_ids[documents].tolist()],
-        "text": passages(corpus, word, documents, places),
+        "text": texts,
         "row": corpus.rows[documents],
         "date": corpus.dates(documents),
+        "start": starts,
+        "end": ends,
     }
     return pd.DataFrame(
         {
-            name: pd.Series(cells, dtype=None if name == "row" else str)
+            name: pd.Series(cells, dtype=np.int64 if name in ("row", "start", "end") else str)
             for name, cells in columns.items()
         }
     )
