@@ -36,13 +36,20 @@ def answer(
     comparison: Comparison,
     compute: Compute,
     words: str | Iterable[str] | None,
+    encoder: Any = None,
 ) -> pd.DataFrame:
     """The user's own copy of a table, or of the rows of some `words` with q-values among them."""
     terms = [] if words is None else find_terms(model, words)
-    table = whole = _whole(model, name, comparison, compute)
+    phrases = [term for term in terms if term.word is None]
+    if encoder is None:
+        table = whole = _whole(model, name, comparison, compute)
+    else:
+        from fastdbe.sense.encoder import encoded_table
+
+        table, phrases = encoded_table(model, comparison, compute, terms, encoder), []
     if terms:
         table = table[table["word"].isin([term.name for term in terms])]
-    if phrases := [term for term in terms if term.word is None]:
+    if phrases:
         with model.analysing("a phrase that was not declared") as usage:
             rows = compute(usage, comparison, phrases)
         table = pd.concat([table, rows] if len(table) else [rows])

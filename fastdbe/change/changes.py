@@ -24,6 +24,7 @@ from fastdbe.usage import LEVEL, SHAPES, Comparison, Scope, Term, Usage, q_value
 
 if TYPE_CHECKING:
     from fastdbe.change.analysis import Analysis
+    from fastdbe.sense.encoder import Encoder
 
 DATES = ["changepoint", "changepoint_low", "changepoint_high", "onset", "settled"]
 
@@ -37,6 +38,7 @@ def changes(
     control: str | Sequence[str] | None = None,
     where: Mapping[str, Any] | None = None,
     words: str | Iterable[str] | None = None,
+    encoder: Encoder | None = None,
 ) -> pd.DataFrame:
     """Rank all words by how much their use changed over the periods `start` to `end`, inclusive.
 
@@ -48,6 +50,7 @@ def changes(
         where: A value, or a list of them, for each of some columns: only those documents count.
         words: Words or phrases chosen in advance. Only they have rows, and they share the false
             discovery rate.
+        encoder: As in `senses`: the source of vectors for the uses of those `words`.
 
     Returns:
         A row for each word, highest `score` first. `attrs` says what was controlled, what drift
@@ -76,7 +79,7 @@ def changes(
     2
     """
     comparison = Comparison(over_time(model, start, end, "changes"), Scope.of(by, control, where))
-    return answer(model, "changes", comparison, _compute, words)
+    return answer(model, "changes", comparison, _compute, words, encoder)
 
 
 def _compute(usage: Usage, comparison: Comparison, terms: Sequence[Term]) -> pd.DataFrame:

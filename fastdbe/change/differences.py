@@ -16,6 +16,7 @@ from fastdbe.usage import Comparison, Scope, Term, Usage, as_tuple
 
 if TYPE_CHECKING:
     from fastdbe.change.analysis import Analysis
+    from fastdbe.sense.encoder import Encoder
 
 
 def differences(
@@ -29,6 +30,7 @@ def differences(
     control: str | Sequence[str] | None = None,
     where: Mapping[str, Any] | None = None,
     words: str | Iterable[str] | None = None,
+    encoder: Encoder | None = None,
 ) -> pd.DataFrame:
     """Rank the words that groups `a` and `b` use differently, in some periods or in all.
 
@@ -49,7 +51,7 @@ def differences(
     1
     """
     comparison, swapped = between(model, a, b, period, column, Scope.of(by, control, where))
-    table = answer(model, "differences", comparison, _compute, words)
+    table = answer(model, "differences", comparison, _compute, words, encoder)
     if swapped:
         for name in ("count", "neighbors", "collocates"):
             table[f"{name}_a"], table[f"{name}_b"] = table[f"{name}_b"], table[f"{name}_a"]

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from fastdbe import change, export, report, transform
+from fastdbe import change, export, report, sense, transform
 from fastdbe.change.analysis import Analysis, authors_digest
 from fastdbe.corpus import Corpus
 from fastdbe.embeddings import file, inspection, likelihood, logits
@@ -23,6 +23,7 @@ class Model(Analysis):
     """
 
     changes = change.changes
+    senses = sense.senses
     examples = change.examples
     trajectory = change.trajectory
     community_changes = change.community_changes

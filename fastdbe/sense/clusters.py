@@ -1,0 +1,196 @@
+"""Divide the uses of a word into senses. Nothing here sees a date.
+
+Witnesses are dealt into folds. A use is always set against the means of the other folds, and two
+means are multiplied only across folds. So neither noise nor one witness's habit makes a sense.
+"""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from fastdbe.support.arrays import ratio, unit
+
+FOLDS = 4
+AXES = 3  # whose signs give the small clusters that a split is made of
+SPLIT_USES = 700  # at most, on which a split is sought
+ROUNDS, LAST_ROUNDS, MIXTURE_ROUNDS = 5, 2, 6
+# A sense has at least this share of the uses, and this many witnesses.
+LEAST_SHARE, LEAST_WITNESSES = 0.04, 6
+MOST_FOUND = 6  # senses, unless more are asked for
+# A set phrase is unlike any other use, so a split's merit also grows with this power of its evenness.
+BALANCE = 0.25
+
+#: How alike two clusters are, up to 1, from the products a·b, a·a and b·b of their means.
+Likeness = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+
+
+def cosine(between: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The likeness in a view where the average word lies at 0."""
+    return np.asarray(between / np.sqrt(np.maximum(first, 1e-3) * np.maximum(second, 1e-3)))
+
+
+def overlap(between: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The likeness in any view: the share of the squared distance between two uses, one from each
+    cluster, that the distance between the means leaves over."""
+    return 1 - ratio(first + second - 2 * between, 2 - 2 * between - 1e-5)
+
+
+class Split(NamedTuple):
+    merit: float  # 0 if a side is too small
+    sides: np.ndarray
+
+
+class Points:
+    """Uses as rows of length 1 in some `views`. Clusters form in the first, and all judge them.
+
+    The rows are in the order of their folds: see `fold_order`.
+    """
+
+    def __init__(self, views: list[np.ndarray], weights: np.ndarray, witnesses: np.ndarray):
+        self.views, self.weights, self.witnesses = views, weights, witnesses
+        edges = np.searchsorted(witnesses % FOLDS, np.arange(FOLDS + 1))
+        self._folds = [slice(*edge) for edge in pairwise(edges.tolist())]
+
+    def take(self, rows: np.ndarray) -> "Points":
+        return Points([view[rows] for view in self.views], self.weights[rows], self.witnesses[rows])
+
+    def members(self, labels: np.ndarray) -> np.ndarray:
+        """The weight of each use in each cluster: clusters × uses. The label -1 is in none."""
+        return np.asarray((labels == np.arange(labels.max() + 1)[:, None]) * self.weights)
+
+    def cosines(self, members: np.ndarray) -> np.ndarray:
+        """Of each use with each cluster's mean in the other folds: uses × clusters."""
+        sums, view = self._sums(members, self.views[0]), self.views[0]
+        # A trace of its own fold keeps a cluster that has no other from vanishing.
+        means = unit(sums.sum(axis=0) - np.float32(0.999) * sums)
+        return np.vstack([view[fold] @ own.T for fold, own in zip(self._folds, means, strict=True)])
+
+    def refine(self, labels: np.ndarray, rounds: int) -> np.ndarray:
+        """Spherical k-means, which stops short of emptying a cluster."""
+        for _ in range(rounds):
+            moved = self.cosines(self.members(labels)).argmax(axis=1)
+            if not np.bincount(moved, minlength=labels.max() + 1).all():
+                break
+            labels = moved
+        return labels
+
+    def split(self, likeness: Likeness, least_mass: float) -> Split:
+        """The best way to cut the uses in two."""
+        labels = self._scatter()
+        if not (last := labels.max()):
+            return Split(0, labels)
+        ways = np.arange(1, 2**last)[:, None] >> np.arange(last + 1) & 1
+        merits = self._merits(self.members(labels), ways, likeness, least_mass)
+        sides = self.refine(ways[merits.argmax()][labels], LAST_ROUNDS)
+        merit = self._merits(self.members(sides), np.array([[0, 1]]), likeness, least_mass).item()
+        witnesses = (np.count_nonzero(np.bincount(self.witnesses[sides == s])) for s in range(2))
+        return Split(merit if min(witnesses) >= LEAST_WITNESSES else 0, sides)
+
+    def grow(self, seeds: np.ndarray, k: int) -> np.ndarray:
+        """Label all uses from some `seeds`, which stay as they are and keep half of the say in
+        their senses. Further senses, up to `k`, start from the uses least like any so far."""
+        anchors, labels = self.members(seeds), seeds.copy()
+        while labels.max() + 1 < k and len(free := np.flatnonzero(labels < 0)):
+            order = np.argsort(self.cosines(self.members(labels))[free].max(axis=1))
+            labels[free[order[: len(free) // (k + 1) + 1]]] = labels.max() + 1
+        for _ in range(ROUNDS):
+            members = self.members(labels)
+            cued = members[: len(anchors)]
+            cued += anchors * ratio(cued.sum(axis=1), anchors.sum(axis=1))[:, None]
+            moved = np.where(seeds < 0, self.cosines(members).argmax(axis=1), seeds)
+            if moved.max() < labels.max() or not np.bincount(moved).all():
+                return np.where(labels < 0, moved, labels)
+            labels = moved
+        return labels
+
+    def assign(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each use's sense, its chance of each, and its cosine with its own.
+
+        The chances are those of Gaussians with one covariance, fitted to the cosines. The fit stops
+        short of leaving a sense without uses.
+        """
+        scores = self.cosines(self.members(labels)).astype(float)
+        chances = np.eye(count := scores.shape[1])[labels]
+        moments = (scores.T * self.weights) @ scores
+        for _ in range(MIXTURE_ROUNDS if count > 1 else 0):
+            masses = self.weights @ chances + 1e-9
+            means = (chances.T * self.weights) @ scores / masses[:, None]
+            within = (moments - (means.T * masses) @ means) / masses.sum()
+            slopes = np.linalg.solve(within + 1e-4 * np.eye(len(within)), means.T)
+            logits = slopes.T @ scores.T + (np.log(masses) - np.vecdot(means, slopes.T) / 2)[:, None]
+            odds = np.exp(logits - logits.max(axis=0))
+            if not np.bincount(moved := odds.argmax(axis=0), minlength=count).all():
+                break
+            labels, chances = moved, (odds / odds.sum(axis=0)).T
+        return labels, chances, scores[np.arange(len(labels)), labels]
+
+    def _sums(self, members: np.ndarray, view: np.ndarray) -> np.ndarray:
+        """Folds × clusters × coordinates."""
+        return np.stack([members[:, fold] @ view[fold] for fold in self._folds])
+
+    def _scatter(self) -> np.ndarray:
+        """More clusters than there are senses: k-means from the signs on the principal axes."""
+        centred = self.views[0] - self.weights @ self.views[0] / self.weights.sum()
+        spread = (centred.T * self.weights) @ centred
+        # Four steps of the power method come near enough, in a fifth of the time of `eigh`.
+        spread = np.linalg.matrix_power(spread / (np.trace(spread) + np.float32(1e-9)), 4)
+        axes = np.linalg.qr(spread[:, np.argsort(spread.diagonal())[-AXES:]])[0]
+        labels = _compact((centred @ axes > 0) @ (1 << np.arange(axes.shape[1])))
+        for _ in range(ROUNDS):
+            moved = _compact(self.cosines(self.members(labels)).argmax(axis=1))
+            labels = moved if moved.any() else labels
+        return labels
+
+    def _merits(
+        self, members: np.ndarray, ways: np.ndarray, likeness: Likeness, least_mass: float
+    ) -> np.ndarray:
+        """For each way to put the clusters on sides 0 and 1, how unlike the sides are."""
+
+        def products(view: np.ndarray) -> np.ndarray:
+            sums = self._sums(members, view).astype(float)
+            across = sums.sum(axis=0) @ sums.sum(axis=0).T - (sums @ sums.mT).sum(axis=0)
+            return np.asarray(np.vecdot(left @ across, right))
+
+        left, right = np.stack([ways, ways, 1 - ways]), np.stack([1 - ways, ways, 1 - ways])
+        pairs = products(np.ones((len(self.weights), 1), np.float32))
+        views = [likeness(*ratio(products(view), pairs)) for view in self.views]
+        masses = left[1:] @ members.sum(axis=1)
+        evenness = 4 * masses.prod(axis=0) / members.sum() ** 2
+        possible = (pairs > 1e-6).all(axis=0) & (masses.min(axis=0) >= least_mass)
+        return np.asarray(possible * (1 - np.mean(views, axis=0)) * evenness**BALANCE)
+
+
+def fold_order(witnesses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The order that `Points` needs, and the witnesses in it, numbered from 0."""
+    numbers = np.unique(witnesses, return_inverse=True)[1]
+    order = np.argsort((numbers % FOLDS).astype(np.uint8), kind="stable")
+    return order, numbers[order]
+
+
+def divide(points: Points, likeness: Likeness, least_merit: float, k: int | None = None) -> np.ndarray:
+    """Label the uses. Make the best split of any cluster, until there are `k` or, without that,
+    until none has the merit."""
+    labels = np.zeros(len(points.weights), np.int64)
+    splits: dict[int, tuple[Split, np.ndarray]] = {}
+    while (count := labels.max() + 1) < (k or MOST_FOUND):
+        for label in set(range(count)) - splits.keys():
+            (rows,) = np.nonzero(labels == label)
+            some = rows[:: -(-len(rows) // SPLIT_USES)]
+            least = LEAST_SHARE * points.weights.sum() * len(some) / len(rows)
+            splits[label] = points.take(some).split(likeness, 0 if k else least), some
+        possible = [label for label in sorted(splits) if splits[label][0].sides.any()]
+        label = max(possible, key=lambda label: splits[label][0].merit, default=None)
+        if label is None or not (k or splits[label][0].merit >= least_merit):
+            break
+        (split, some), rows = splits.pop(label), np.flatnonzero(labels == label)
+        means = unit(points.take(some).members(split.sides) @ points.views[0][some])
+        sides = points.views[0][rows] @ (means[1] - means[0]) > 0
+        sides[np.searchsorted(rows, some)] = split.sides
+        labels[rows[sides]] = count
+    return points.refine(labels, LAST_ROUNDS) if labels.any() else labels
+
+
+def _compact(labels: np.ndarray) -> np.ndarray:
+    return np.asarray((np.cumsum(np.bincount(labels) > 0) - 1)[labels])

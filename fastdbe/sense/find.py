@@ -1,0 +1,114 @@
+"""From a word to its senses."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastdbe.sense.clusters import Points, cosine, divide, fold_order, overlap
+from fastdbe.sense.encoder import ENCODED_USES, Encoder, encode
+from fastdbe.sense.result import Sample, Senses, checked_names
+from fastdbe.sense.views import Views, surroundings, views_of
+from fastdbe.support.arrays import unit
+from fastdbe.support.errors import InputError, check_integer
+from fastdbe.usage import Comparison, Scope, as_tuple, find_term, find_terms
+
+if TYPE_CHECKING:
+    from fastdbe.change.analysis import Analysis
+
+MOST_SENSES = 12
+# A split needs this merit, in the two views and with an encoder (benchmarks/sense_*.py).
+LEAST_MERIT, LEAST_ENCODED_MERIT = 0.64, 0.1
+SEEDS = 12  # the fewest uses that stand for a sense's cues
+
+
+def senses(
+    model: Analysis,
+    word: str,
+    *,
+    k: int | None = None,
+    cues: Mapping[str, str | Iterable[str]] | None = None,
+    where: Mapping[str, Any] | None = None,
+    by: str | None = None,
+    encoder: Encoder | None = None,
+) -> Senses:
+    """Divide a word's uses into senses, blind to dates, and follow their shares over time.
+
+    Args:
+        k: The number of senses. By default the uses decide.
+        cues: For each sense, its name and some words that suggest it. With a single sense, or a
+            larger `k`, the other senses are found in the remaining uses.
+        where, by: The documents that count, and their witnesses, as in `changes`.
+        encoder: A source of vectors for the uses, in place of the model's own: a Hugging Face name
+            or folder, or a function from (texts, starts, ends) to an array with a row for each.
+
+    >>> model.senses("mask").table
+    >>> model.senses("mask", cues={"disguise": ["halloween"], "medical": ["virus"]}).shares()
+    """
+    term, cued = find_term(model, word), _read_cues(model, cues)
+    if k is not None or cued:
+        k = check_integer("k", max(len(cued), 2) if k is None else k, len(cued) or 1, MOST_SENSES)
+    with model.analysing("senses") as usage:
+        design, views = usage.design(Comparison(scope=Scope.of(by, None, where))), views_of(usage)
+        batch = usage.sample(design, [term], *[ENCODED_USES] * (encoder is not None))
+        if not len(batch.words):
+            raise InputError(f"{term.name!r} does not occur in the documents that were chosen")
+        order, witnesses = fold_order(batch.witnesses)
+        windows, local = surroundings(usage.corpus, batch)[order], views.local(batch)
+        topical = views.topical(windows)
+        if encoder is None:
+            seen, rule = [topical, local[order]], (cosine, LEAST_MERIT)
+        else:
+            seen = [unit(encode(usage.corpus, [term], batch, encoder))[order]]
+            rule = overlap, LEAST_ENCODED_MERIT
+        points = Points(seen, batch.weights[order], witnesses)
+        if cued:
+            labels = points.grow(_seeds(views, list(cued.values()), windows, topical), k or 0)
+        else:
+            labels = divide(points, *rule, k)
+        if k and (found := len(np.unique(labels))) < k:
+            raise InputError(
+                f"{term.name!r} has too few distinct uses for {k} senses: its {len(labels):,} "
+                f"give {found}"
+            )
+        back = np.argsort(order)
+        assigned = (part[back] for part in points.assign(labels))
+        return Senses.of(Sample(model, usage, design, term, batch, local), *assigned, list(cued))
+
+
+def _read_cues(model: Analysis, cues: Any) -> dict[str, list[int]]:
+    """The words of each sense. A phrase stands for its parts."""
+    if cues is None:
+        return {}
+    if not isinstance(cues, Mapping) or not 0 < len(cues) <= MOST_SENSES:
+        raise InputError(
+            f"cues must be a dict of 1 to {MOST_SENSES} senses, such as "
+            f'{{"river": ["bank", "flood"], "virus": ["variant"]}}; not {cues!r}'
+        )
+    return {
+        name: [
+            part
+            for term in find_terms(model, as_tuple(words), f"the cues of {name!r}")
+            for part in term.parts
+        ]
+        for name, words in zip(checked_names(cues), cues.values(), strict=True)
+    }
+
+
+def _seeds(
+    views: Views, cues: list[list[int]], windows: np.ndarray, topical: np.ndarray
+) -> np.ndarray:
+    """Label the uses that have one sense's own cues near them or, where those are few, are most
+    about them. The others get -1."""
+    own = [set(words).difference(*cues[:i], *cues[i + 1 :]) for i, words in enumerate(cues)]
+    hits = np.column_stack([np.isin(windows, list(words)).any(axis=1) for words in own])
+    labels = np.where(hits.sum(axis=1) == 1, hits.argmax(axis=1), -1)
+    about = topical @ np.column_stack([views.about(words) for words in cues])
+    about -= about.mean(axis=1, keepdims=True) * (len(cues) > 1)
+    for sense, merit in enumerate(about.T):
+        lacking = min(SEEDS, len(labels) // (4 * len(cues)) + 1) - np.sum(labels == sense)
+        (free,) = np.nonzero(labels < 0)
+        labels[free[np.argsort(-merit[free])[: max(lacking, 0)]]] = sense
+    return labels

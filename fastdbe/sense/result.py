@@ -1,0 +1,244 @@
+"""What `senses` returns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fastdbe.change.answers import labels as period_labels
+from fastdbe.change.examples import cite, varied
+from fastdbe.change.selection import Lines
+from fastdbe.change.uses import quote, use_table
+from fastdbe.sense import shares
+from fastdbe.sense.views import subset, views_of
+from fastdbe.support.arrays import ratio
+from fastdbe.support.blas import one_blas_thread
+from fastdbe.support.errors import InputError, check_integer, listed
+from fastdbe.support.nearest import nearest
+from fastdbe.usage import SHOWN, Batch, Term, Usage, as_tuple
+
+if TYPE_CHECKING:
+    from fastdbe.change.analysis import Analysis
+
+COLLOCATE_USES = 1_000  # read of a word
+
+
+class Sample(NamedTuple):
+    """The uses that were read of a word, with their `local` view."""
+
+    model: Analysis
+    usage: Usage
+    design: Any
+    term: Term
+    batch: Batch
+    local: np.ndarray
+
+    def population(self) -> np.ndarray:
+        """The weights of the uses in the word's whole text, where periods are not sampled alike."""
+        batch, (found,) = self.batch, self.usage.concordance.find([self.term])
+        documents = found[self.design.locate(found[:, 0], found[:, 1])[0] >= 0, 0]
+        counts = np.bincount(self.usage.corpus.period_ids[documents])
+        masses = np.bincount(batch.periods, batch.weights, len(counts))
+        weights = batch.weights * ratio(counts, masses)[batch.periods]
+        return np.asarray(weights / weights.sum())
+
+    def collocates(self, inside: np.ndarray) -> list[str]:
+        """The context words that set some uses apart. Grammar and single letters come last."""
+        ranked = self.usage.collocation.rank(self.batch, inside, 3 * SHOWN, COLLOCATE_USES)
+        words, common = self.model.words, views_of(self.usage).common
+        found = [i for i in ranked.words[0, 1].tolist() if i >= 0]
+        found.sort(key=lambda i: bool(common[i]) or (len(words[i]) == 1 and words[i].isascii()))
+        return [words[i] for i in found[:SHOWN]]
+
+    def like(self, chances: np.ndarray) -> list[list[str]]:
+        """For each sense, the frequent words whose contexts are most like its own."""
+        views, own = views_of(self.usage), set(self.term.parts)
+        means = (chances.T * self.batch.weights).astype(np.float32) @ self.local
+        found = nearest(means, views.directions, SHOWN + len(own))
+        rows = (views.words[row[row >= 0]].tolist() for row in found)
+        return [[self.model.words[i] for i in row if i not in own][:SHOWN] for row in rows]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Senses:
+    """The senses of one word. `merge` and `rename` give a new result, and leave this one as it is.
+
+    >>> senses = model.senses("mask", k=2)
+    >>> senses.rename({senses.names[0]: "first"}).shares(group="party")
+    """
+
+    _sample: Sample
+    _labels: np.ndarray
+    _chances: np.ndarray  # uses × senses
+    _typical: np.ndarray  # how well each use shows its sense
+    _given: tuple[str | None, ...]  # the names that the user chose
+
+    @classmethod
+    def of(
+        cls, sample: Sample, labels: np.ndarray, chances: np.ndarray, typical: np.ndarray, cued: Any
+    ) -> Senses:
+        """The `cued` senses come first, and then the others, the largest first."""
+        sizes, n = sample.population() @ chances, len(cued)
+        order = np.append(np.arange(n), n + np.argsort(-sizes[n:], kind="stable"))
+        names = (*cued, *[None] * (len(order) - n))
+        return cls(sample, np.argsort(order)[labels], chances[:, order], typical, names)
+
+    @property
+    def word(self) -> str:
+        return self._sample.term.name
+
+    @property
+    def names(self) -> list[str]:
+        """Unless the user named it, a sense goes by its strongest collocate that is still free."""
+        names = list(self._given)
+        for i, words in enumerate(self._collocates):
+            spare = (f"sense {n}" for n in range(i + 1, i + 2 + len(names)))
+            choices = [self.word] if len(names) == 1 else [*words, *spare]
+            names[i] = names[i] or next(name for name in choices if name not in names)
+        return list(map(str, names))
+
+    def __len__(self) -> int:
+        return len(self._given)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each sense.
+
+        - `share`: of the word's uses in all periods.
+        - `words`: its collocates, which set its uses apart from the other senses'.
+        - `like`: the words that could stand in for it.
+        - `trend`: `"gained"` or `"lost"` if its share surely moved by 0.05 or more, from the period
+          `onset` on; else `"steady"`.
+        - `p_value`: of a constant share. It is missing for a single sense, or too little evidence.
+        """
+        sample, (sizes, like, trends) = self._sample, self._figures
+        table = pd.DataFrame(
+            {
+                "sense": self.names,
+                "share": sizes,
+                "words": [list(words) for words in self._collocates],
+                "like": [list(words) for words in like],
+                "trend": trends["trend"],
+                "onset": period_labels(pd.Series(trends["onset"]), sample.model.periods),
+                "p_value": trends["p_value"],
+            }
+        )
+        table.attrs = self._about()
+        return table
+
+    def shares(self, group: str | None = None) -> pd.DataFrame:
+        """Each sense's `share` in each period and in any value of a column `group`.
+
+        `low` and `high` are its 95% band, and `count` is how many of the uses read have the sense.
+        """
+        sample, batch = self._sample, self._sample.batch
+        lines = Lines.of(sample.usage.corpus, None, group)
+        members, n, parts = lines.members[batch.documents], len(lines.periods), []
+        if (members < 0).all():
+            raise InputError(f"no use of {self.word!r} has a value of {group!r}")
+        for line in np.unique(members[members >= 0]).tolist():
+            rows = members == line
+            votes = self._votes._replace(values=self._votes.values[rows])
+            share, low, high = shares.bands(sample, subset(batch, rows), votes).reshape(3, -1)
+            counts = np.bincount((self._labels * n + batch.periods)[rows], minlength=len(share))
+            columns = {} if group is None else {"group": lines.names[line]}
+            columns |= {"sense": np.repeat(self.names, n), "period": lines.periods * len(self)}
+            figures = {"share": share, "low": low, "high": high, "count": counts}
+            parts.append(pd.DataFrame(columns | figures))
+        table = pd.concat(parts, ignore_index=True)
+        table.attrs = self._about()
+        return table
+
+    @property
+    def uses(self) -> pd.DataFrame:
+        """The uses read, as `model.uses` gives them, with their `sense` and its `probability`."""
+        batch = self._sample.batch
+        order = np.lexsort([batch.places, batch.documents])
+        found = np.column_stack([batch.documents, batch.places, batch.extents])[order]
+        labels = self._labels[order]
+        own = {"sense": np.array(self.names)[labels], "probability": self._chances[order, labels]}
+        return use_table(self._sample.model, self.word, found, weight=batch.weights[order], **own)
+
+    def examples(self, k: int = 3) -> pd.DataFrame:
+        """Up to `k` typical quotations of each sense, from different witnesses where possible.
+
+        The columns are `sense` and `probability`, and those of `model.examples` but `side`.
+        """
+        k, batch, chosen = check_integer("k", k, 1), self._sample.batch, []
+        for sense in range(len(self)):
+            (rows,) = np.nonzero(self._labels == sense)
+            chosen.append(varied(rows, self._typical, batch.witnesses, batch.documents)[:k])
+        rows = np.concatenate(chosen)
+        documents = batch.documents[rows]
+        table = quote(self._sample.usage.corpus, self.word, documents, batch.places[rows])
+        table = cite(self._sample.model, table, documents)
+        table.insert(0, "sense", np.array(self.names)[self._labels[rows]])
+        return table.assign(probability=self._chances[rows, self._labels[rows]])
+
+    def merge(self, *senses: str | Iterable[str], name: str | None = None) -> Senses:
+        """Make one sense of two or more. It takes the first one's name, unless it gets another."""
+        joined = list(dict.fromkeys(self._index(s) for part in senses for s in as_tuple(part)))
+        if len(joined) < 2:
+            raise InputError(f"merge needs two different senses of {listed(self.names)}")
+        kept = [i for i in range(len(self)) if i not in joined[1:]]
+        target = np.array([kept.index(joined[0] if i in joined else i) for i in range(len(self))])
+        names = (name if i == joined[0] and name is not None else self.names[i] for i in kept)
+        chances = self._chances @ np.eye(len(kept))[target]
+        return Senses(self._sample, target[self._labels], chances, self._typical, checked_names(names))
+
+    def rename(self, names: Mapping[str, str] | str, new: str | None = None) -> Senses:
+        """Give senses other names: `rename({old: new, ...})`, or `rename(old, new)`."""
+        if isinstance(names, Mapping) == (new is not None):
+            raise InputError("rename takes a dict from old names to new ones, or one of each")
+        pairs = names.items() if isinstance(names, Mapping) else [(names, new)]
+        renamed = dict(enumerate(self.names)) | {self._index(old): new for old, new in pairs}
+        return replace(self, _given=checked_names(renamed.values()))
+
+    def __repr__(self) -> str:
+        return f"Senses of {self.word!r}\n{self._shown().to_string(index=False)}"
+
+    def _repr_html_(self) -> str:
+        return str(self._shown().to_html(index=False))
+
+    def _shown(self) -> pd.DataFrame:
+        table = self.table.round({"share": 2})
+        lists = {name: table[name].map(", ".join) for name in ("words", "like")}
+        p = table["p_value"].map("{:.2g}".format, na_action="ignore")
+        return table.assign(**lists, p_value=p).astype(object).fillna("")
+
+    def _index(self, name: Any) -> int:
+        if name not in self.names:
+            raise InputError(f"{self.word!r} has no sense {name!r}; it has {listed(self.names)}")
+        return self.names.index(name)
+
+    def _about(self) -> dict[str, Any]:
+        design = self._sample.design
+        told = {"by": design.by, "control": list(design.controls), "notes": list(design.notes)}
+        return {"word": self.word, "count": len(self._labels), **told}
+
+    @cached_property
+    def _collocates(self) -> list[list[str]]:
+        return [self._sample.collocates(self._labels == sense) for sense in range(len(self))]
+
+    @cached_property
+    def _votes(self) -> shares.Votes:
+        return shares.votes(self._chances, self._sample.batch.weights)
+
+    @cached_property
+    def _figures(self) -> tuple[np.ndarray, list[list[str]], dict[str, np.ndarray]]:
+        sample = self._sample
+        sizes = np.maximum(sample.population() @ self._votes.values, 0)
+        with one_blas_thread():
+            return sizes / sizes.sum(), sample.like(self._chances), shares.trends(sample, self._votes)
+
+
+def checked_names(names: Iterable[Any]) -> tuple[str, ...]:
+    names = tuple(names)
+    if not all(isinstance(name, str) and name for name in names) or len(set(names)) < len(names):
+        raise InputError(f"senses need names that are text and differ, not {list(names)!r}")
+    return names

@@ -1,0 +1,104 @@
+"""The shares of senses and their trends, from the estimator that tests every other change."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fastdbe.change.answers import published
+from fastdbe.support.arrays import ratio
+from fastdbe.usage import LEVEL, Batch
+
+if TYPE_CHECKING:
+    from fastdbe.sense.result import Sample
+
+#: A sense is gained or lost only if its share moves this far.
+LEAST_CHANGE = 0.05
+#: The correction for misread uses is itself unsure, by this part of their share
+#: (benchmarks/sense_merged.py).
+DOUBT = 0.35
+
+
+class Votes(NamedTuple):
+    """What each use adds to each sense's share, and how unsure the method leaves each share."""
+
+    values: np.ndarray  # uses × senses
+    doubt: np.ndarray
+
+
+def votes(chances: np.ndarray, weights: np.ndarray) -> Votes:
+    """Uses that are misread would draw all shares together, and keep a new sense from starting at
+    0. The chances say how often that happens, so it is undone (adjusted classify and count)."""
+    weighted = chances.T * weights
+    confusion = ratio(weighted @ chances, weighted.sum(axis=1, keepdims=True))
+    misread = 1 - np.diag(confusion)
+    # Senses that can hardly be told apart are not blown up without bound.
+    confusion += (np.eye(len(confusion)) - confusion) * 0.05
+    return Votes(chances @ np.linalg.inv(confusion), DOUBT * misread)
+
+
+def bands(sample: Sample, batch: Batch, votes: Votes) -> np.ndarray:
+    """The share, and its 95% band: 3 × senses × periods. A period without uses has none."""
+    from scipy.special import stdtrit
+
+    n, periods = votes.values.shape[1], len(sample.design.span_of)
+    totals = [np.bincount(batch.periods, w, periods) for w in (batch.weights, batch.weights**2)]
+    if not len(batch.periods):
+        return np.full((3, n, periods), np.nan)
+    means = sample.usage.means(sample.design, batch.with_contexts(votes.values))
+    shares = np.clip(means.values[:, :n].T.astype(float), 0, 1)
+    shares = ratio(shares, shares.sum(axis=0))
+    quantile = stdtrit(np.maximum(means.freedom, 1), 1 - LEVEL / 2)
+    errors = np.square(means.influences[..., :n], dtype=float).sum(axis=1).T
+    reach = np.sqrt(quantile**2 * errors + (1.96 * votes.doubt[:, None]) ** 2)
+    # Where all the witnesses agree they show no variance, and Wilson's interval is the wider.
+    prior = ratio(1.96**2 * totals[1], totals[0] ** 2) * (n > 1)
+    middle = (shares + prior / 2) / (1 + prior)
+    half = np.sqrt(prior * shares * (1 - shares) + prior**2 / 4) / (1 + prior)
+    low, high = np.minimum(shares - reach, middle - half), np.maximum(shares + reach, middle + half)
+    alone = (means.witnesses < 2) | sample.design.provisional
+    low, high = (np.where(alone, np.nan, np.clip(edge, 0, 1)) for edge in (low, high))
+    return np.where(totals[0] > 0, [shares, low, high], np.nan)
+
+
+def trends(sample: Sample, votes: Votes) -> dict[str, np.ndarray]:
+    """Each sense's `trend`, `onset` as a period's number or -1, and `p_value` of a constant share.
+
+    The p-values allow for the number of senses (Holm). Two senses need only one test.
+    """
+    batch, n = sample.batch, votes.values.shape[1]
+    tested = np.arange(n if n > 2 else n - 1)
+    p, onsets = np.full(n, np.nan), np.full(n, -1)
+    if len(tested):
+        figures = published(sample.usage.test(sample.design, _as_words(batch, votes.values, tested)))
+        rows = figures["word"].to_numpy()
+        p[rows], onsets[rows] = _holm(figures["p_value"]), figures["onset"].to_numpy()
+        if n == 2:
+            p[1], onsets[1] = p[0], onsets[0]
+    change = np.zeros(n)
+    if (p < LEVEL).any():
+        means = sample.usage.means(sample.design, batch.with_contexts(votes.values))
+        masses, late = means.masses.sum(axis=1), np.arange(len(means.masses)) >= onsets[:, None]
+        before, after = (ratio(side * masses, (side @ masses)[:, None]) for side in (~late, late))
+        change = np.vecdot(after - before, means.values[:, :n].T)
+    moved = (p < LEVEL) & (np.abs(change) >= LEAST_CHANGE)
+    trend = np.where(moved, np.where(change > 0, "gained", "lost"), "steady")
+    return {"trend": trend, "onset": np.where(moved, onsets, -1), "p_value": p}
+
+
+def _as_words(batch: Batch, values: np.ndarray, senses: np.ndarray) -> Batch:
+    """A batch in which each of some senses is a word, whose contexts are its votes."""
+    size = len(values)
+    parts = (np.tile(part, len(senses)) for part in batch[2:-1])
+    stacked = Batch(senses, size * np.arange(len(senses) + 1), *parts, batch.contexts)
+    own = values[:, senses].T.ravel()
+    return stacked.with_contexts(np.column_stack([own, 1 - own]))
+
+
+def _holm(p_values: pd.Series) -> np.ndarray:
+    p = p_values.to_numpy(float)
+    order = np.argsort(p)
+    adjusted = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
+    return np.asarray(np.minimum(adjusted, 1)[np.argsort(order)])
