@@ -32,7 +32,7 @@ _HOMES = {
 }
 _MODULES = (
     *("baselines", "change", "corpus", "evaluate", "export", "features"),
-    *("isa", "lm", "plot", "pretrained", "run", "sklearn"),
+    *("isa", "lm", "plot", "pretrained", "run", "sense", "sklearn"),
 )
 
 

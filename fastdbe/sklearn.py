@@ -91,11 +91,11 @@ class DocumentVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         given = {k: v for k, v in settings.items() if v is not None or k not in _TRAINING}
         table = self._table(X)
         model = train(table, **{"progress": False, **given, **options})
+        self._n_features_out = model.transform([], model.periods[0], pooling=self.pooling).shape[1]
         model.corpus = None  # A pickled pipeline must not carry the training text.
         self.model_ = model
         self.n_features_in_ = table.shape[1]
         self.feature_names_in_ = np.array([str(name) for name in table.columns], object)
-        self._n_features_out = model.settings.dim
         return self
 
     def transform(self, X: Any) -> np.ndarray:

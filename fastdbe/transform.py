@@ -14,12 +14,13 @@ from fastdbe.corpus.coding import encode_texts, same_periods, table_columns
 from fastdbe.corpus.periods import merged_labels
 from fastdbe.corpus.skipping import MAX_SKIPPED
 from fastdbe.corpus.tokenizer import Tokenizer
+from fastdbe.support.arrays import unit
 from fastdbe.support.errors import InputError, check_choice, listed
 
 if TYPE_CHECKING:
     from fastdbe.embeddings.embeddings import Embeddings
 
-POOLINGS = ("mean", "sum")
+POOLINGS = ("mean", "sum", "topic")
 OUTSIDE = ("error", "nearest")
 _BATCH_TOKENS = 1_000_000
 
@@ -42,7 +43,8 @@ def document_vectors(
             a `Corpus`.
         times: A date or period label for each text, or one for all. A table or corpus brings its
             own, and a model with one period or with `dynamic=False` needs none.
-        pooling: The `"mean"` of the words' vectors or, as in the paper, their `"sum"`.
+        pooling: The `"mean"` of the words' vectors or, as in the paper, their `"sum"`. `"topic"`
+            gives 64 coordinates of length 1 for what a text is about, and reads no times.
         outside: For a time outside the model's periods, an `"error"` or the `"nearest"` period.
         tokenizer: The model's own tokeniser, if it had one: a model does not keep functions.
         day_first: As in `Corpus.build`; by default, as the model's corpus was read.
@@ -55,7 +57,8 @@ def document_vectors(
     check_choice("pooling", pooling, POOLINGS)
     check_choice("outside", outside, OUTSIDE)
     options = model.corpus_options
-    timeless = len(model.periods) == 1 or not model.settings.dynamic
+    static = pooling == "topic" or not model.settings.dynamic
+    timeless = static or len(model.periods) == 1
     if isinstance(texts, Corpus):
         corpus = texts.with_words(model.words)
         tokens, starts, ends = corpus.tokens, corpus.starts, corpus.ends
@@ -72,12 +75,12 @@ def document_vectors(
         tokens, starts, ends = encode_texts(texts, model.words, options, tokenizer)
     if times is None and not timeless:
         raise InputError("give times: a date or a period for each text, or one for all")
-    if times is None or not model.settings.dynamic:
+    if times is None or static:
         periods = np.zeros(len(starts), np.int64)
     else:
         day_first = options.get("day_first") if day_first is None else day_first
         periods = _period_ids(model, times, len(starts), outside, day_first, undated)
-    return _pool(model, tokens, starts, ends, periods, mean=pooling == "mean")
+    return _pool(model, tokens, starts, ends, periods, pooling)
 
 
 def _period_ids(
@@ -128,15 +131,16 @@ def _pool(
     starts: np.ndarray,
     ends: np.ndarray,
     periods: np.ndarray,
-    *,
-    mean: bool,
+    pooling: str,
 ) -> np.ndarray:
     """Multiply sparse counts of words by each period's vectors, a batch of texts at a time."""
     from scipy.sparse import csr_array
 
-    result = np.zeros((len(starts), model.settings.dim), np.float32)
+    topics = model.topic_vectors() if pooling == "topic" else None
+    width = model.settings.dim if topics is None else topics.shape[1]
+    result = np.zeros((len(starts), width), np.float32)
     for period in np.unique(periods):
-        vectors = model.vectors(model.periods[period])
+        vectors = model.vectors(model.periods[period]) if topics is None else topics
         members = np.flatnonzero(periods == period)
         batches = np.cumsum(ends[members] - starts[members]) // _BATCH_TOKENS
         for batch in np.split(members, np.flatnonzero(np.diff(batches)) + 1):
@@ -146,6 +150,6 @@ def _pool(
             weights = (ids >= 0).astype(np.float32)
             counts = csr_array((weights, np.maximum(ids, 0), edges), (len(batch), len(vectors)))
             result[batch] = counts @ vectors
-            if mean:
+            if pooling == "mean":
                 result[batch] /= np.maximum(counts.sum(axis=1), 1)[:, None]
-    return result
+    return result if topics is None else unit(result)

@@ -8,7 +8,18 @@ from typing import Annotated, Any
 import typer
 
 import fastdbe
-from fastdbe.cli import change, demo, evaluate, files, info, inspection, lm, questions, train
+from fastdbe.cli import (
+    change,
+    demo,
+    evaluate,
+    files,
+    info,
+    inspection,
+    lm,
+    questions,
+    senses,
+    train,
+)
 from fastdbe.cli.options import Command
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown")
@@ -17,6 +28,7 @@ _GROUPS: dict[str, list[Any]] = {
     "Start": [demo.demo, info.info, train.train, train.update],
     "What changed": [
         change.changes,
+        senses.senses,
         change.examples,
         change.trajectory,
         change.community_changes,

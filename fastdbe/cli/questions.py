@@ -44,6 +44,12 @@ def _print_with_method(table: Any, format: Format) -> None:
     print_table(table, format)
 
 
+def split_words(model: Any, items: list[str]) -> list[str]:
+    """The words of some lists with commas between. A word of the vocabulary may hold a comma."""
+    lists = ([item] if model.find_word(item) >= 0 else item.split(",") for item in items)
+    return [word.strip() for words in lists for word in words if word.strip()]
+
+
 @defaults_of("fastdbe:Model.collocates")
 def collocates(
     run: RunArgument,
@@ -71,15 +77,7 @@ def axis(
 ) -> None:
     """Place words between two lists of pole words, period by period."""
     model = open_run(run)
-    low, high = (
-        [
-            word.strip()
-            for item in pole
-            for word in ([item] if model.find_word(item) >= 0 else item.split(","))
-            if word.strip()
-        ]
-        for pole in (low, high)
-    )
+    low, high = split_words(model, low), split_words(model, high)
     options = read_options(by, control, where, words)
     _print_with_method(model.axis(low=low, high=high, group=group, **options), format)
 

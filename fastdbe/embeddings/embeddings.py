@@ -42,6 +42,7 @@ class Embeddings(Queries):
     features: list[FittedFeature] = field(default_factory=list)
     presence: np.ndarray | None = None  # which features the documents had: see `presence_patterns`
     support: np.ndarray | None = None  # after an update: the uses that each last vector rests on
+    topics: np.ndarray | None = None  # see `topic_vectors`
     pretrained: bool = False  # whether training began from given vectors, which are not kept
     membership: Communities | None = None
     stages: list[dict[str, Any]] = field(default_factory=list)
@@ -152,6 +153,13 @@ class Embeddings(Queries):
         """Whether each word occurs in the period, or in one community's part of it."""
         return np.asarray(self.community_counts(community)[self.period_index(period)] > 0)
 
+    def topic_vectors(self) -> np.ndarray:
+        """What each word's passages are about, words × 64. A frequent word's row is shorter."""
+        if self.topics is None:
+            with self.analysing("the first use of this model's topic vectors") as usage:
+                self.topics = usage.space.topics
+        return self.topics
+
     def require_corpus(self, purpose: str) -> Corpus:
         """The training corpus, or an error that says how to attach it."""
         if self.corpus is None:
@@ -176,6 +184,7 @@ class Embeddings(Queries):
     def adopt(self, space: Contexts, copies: np.ndarray) -> None:
         """Make `usage` from its two costly parts, which owe nothing to dates or columns."""
         controls = default_controls(self.settings.features)
+        self.topics = space.topics if self.topics is None else self.topics
         self.usage = Usage(
             self.require_corpus("an analysis"), space, self.threads, controls, copies
         )

@@ -17,7 +17,7 @@ from fastdbe.features import restore
 
 VERSION = 2
 _PLAIN = ("words", "periods", "walk", "corpus_options", "stages", "pretrained")
-_OPTIONAL = ("presence", "support")
+_OPTIONAL = ("presence", "support", "topics")
 _MEMBERSHIP = ("pairs", "uses", "cells", "edges")
 
 

@@ -31,12 +31,14 @@ from fastdbe.evaluate.supervised import (
     topic,
     topic_task,
 )
+from fastdbe.evaluate.topics import TopicVectors
 
 __all__ = [
     "PROBES",
     "STUDIES",
     "Recipe",
     "Task",
+    "TopicVectors",
     "ablation",
     "category_triplets",
     "classify",

@@ -16,6 +16,8 @@ from scipy import sparse
 from fastdbe.baselines import Baseline
 from fastdbe.embeddings.queries import Queries
 from fastdbe.evaluate.common import Models, named, seen_share
+from fastdbe.evaluate.topics import TopicVectors
+from fastdbe.support.arrays import unit
 from fastdbe.support.errors import InputError, check_choice
 
 if TYPE_CHECKING:
@@ -144,7 +146,7 @@ def _sum_vectors(model: Queries, task: Task) -> np.ndarray:
     for period in np.unique(periods):
         texts = np.flatnonzero(periods == period)
         sums[texts] = bags[texts] @ model.vectors(str(period))[rows]
-    return sums
+    return unit(sums) if isinstance(model, TopicVectors) else sums
 
 
 def _whiten(vectors: np.ndarray, training: np.ndarray) -> np.ndarray:

@@ -20,6 +20,7 @@ from fastdbe.evaluate import detection, geometry, heldout, probes, supervised
 from fastdbe.evaluate.lanes import run_lanes
 from fastdbe.evaluate.parses import Parse, Parses, parts_of_speech, read_parses
 from fastdbe.evaluate.recipes import Recipe, own_vocabulary
+from fastdbe.evaluate.topics import TopicVectors
 from fastdbe.model.model import Model
 from fastdbe.pretrained import read_vectors
 from fastdbe.support.errors import DivergenceError, InputError, check_choice, check_integer
@@ -201,6 +202,11 @@ class _Suite:
         }
 
     @property
+    def topical(self) -> dict[str, Any]:
+        """For studies of what texts are about, the model's topic vectors as well."""
+        return self.models | {TopicVectors.method: TopicVectors(self.refit)}
+
+    @property
     def detectors(self) -> dict[str, Recipe]:
         """For studies that fit many times, just the baseline that is made for change."""
         if not self.model.settings.dynamic:
@@ -261,7 +267,7 @@ class _Suite:
             if len(set(column(held)) - {None}) < 2:
                 raise InputError(f"{error}; hashtags would do too") from error
         triplets = geometry.category_triplets(held, column, min_count=5)
-        table = geometry.similarity(self.models, held, triplets=triplets, seed=self.seed)
+        table = geometry.similarity(self.topical, held, triplets=triplets, seed=self.seed)
         if table["period_alone"][0] > table["nmi"][0]:
             source += " They follow the periods, which favours unaligned skip-gram."
         return _flat(table), self._held_out(source, self._no_gensim())
@@ -298,9 +304,9 @@ class _Suite:
         table = detection.gold(self.model, self.ratings, score=detection.SCORES)
         return _flat(table), "The model's own vectors, and its changes()."
 
-    def _classify(self, build: Callable[..., supervised.Task], **options: Any) -> Outcome:
+    def _classify(self, build: Callable[..., supervised.Task], topical: bool = False, **options: Any) -> Outcome:
         task = build(self.parts[1], train=self.parts[0], seed=self.seed, **options)
-        table = supervised.classify(self.models, task, seed=self.seed)
+        table = supervised.classify(self.topical if topical else self.models, task, seed=self.seed)
         test = f"p_value is against {table['against'][0]}." if "against" in table else ""
         return _flat(table), self._held_out(test, self._no_gensim())
 
@@ -308,11 +314,11 @@ class _Suite:
         return self._classify(supervised.sentiment_task)
 
     def hashtag(self) -> Outcome:
-        return self._classify(supervised.hashtag_task)
+        return self._classify(supervised.hashtag_task, topical=True)
 
     def topic(self) -> Outcome:
         column = supervised.find_topics(self.model, self.corpus, self.column)
-        return self._classify(supervised.topic_task, column=column)
+        return self._classify(supervised.topic_task, topical=True, column=column)
 
     def conversation(self) -> Outcome:
         return self._classify(supervised.conversation_task)

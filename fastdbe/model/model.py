@@ -86,6 +86,8 @@ class Model(Analysis):
 
     def save(self, path: StrPath) -> None:
         """Write the model to one file, atomically. The file holds no document text."""
+        if self.corpus is not None:
+            self.topic_vectors()
         meta, arrays = file.encode(self)
         meta["witnesses"] = self.witness_digests()
         save_arrays(path, "model", file.VERSION, meta, arrays | self.tables.encode())

@@ -57,7 +57,7 @@ def trajectory(
     table = change.trajectory(model, word, other, where=where, group=group, baseline=baseline)
     measure = "drift" if other is None else "similarity"
     name = word if other is None else f"{word} and {other}"
-    ax = _draw(ax, table.assign(word=name), measure, model.periods, title=name)
+    ax = draw_lines(ax, table.assign(word=name), measure, model.periods, title=name)
     ax.set_ylabel(plain(f"drift from {table.attrs['baseline']}") if other is None else measure)
     widen(ax, 0, 0.5 if other is None else 1)
     if not labels:
@@ -88,7 +88,7 @@ def axis(
     """
     low, high = as_tuple(low), as_tuple(high)
     table = change.axis(model, words, low, high, where=where, group=group, control=control, by=by)
-    ax = _draw(ax, table, "position", model.periods)
+    ax = draw_lines(ax, table, "position", model.periods)
     ax.axhline(0, color="0.6", linewidth=0.8, zorder=0)
     ends = (", ".join(pole[:2]) + ", …" * (len(pole) > 2) for pole in (low, high))
     ax.set_ylabel(plain("position, from {} (−1)\nto {} (+1)".format(*ends)))
@@ -117,7 +117,7 @@ def polarization(
         model, a, b, column=column, by=by, control=control, where=where, words=words
     )
     name = "all words" if words is None else listed(words)
-    ax = _draw(ax, table.assign(word=name), "distance", model.periods)
+    ax = draw_lines(ax, table.assign(word=name), "distance", model.periods)
     ax.axhline(0, color="0.6", linewidth=0.8, zorder=0)
     sides = (listed([str(value) for value in side]) for side in (a, b))
     alone = len(ax.get_legend_handles_labels()[0]) == 1
@@ -140,7 +140,7 @@ def frequency(
     'uses per million tokens'
     """
     table = change.frequencies(model, words, where=where, group=group)
-    ax = _draw(ax, table, "per_million", model.periods)
+    ax = draw_lines(ax, table, "per_million", model.periods)
     ax.set_ylabel("uses per million tokens")
     return widen(ax, 0, 0)
 
@@ -165,7 +165,7 @@ def collocates(
     return ax
 
 
-def _draw(
+def draw_lines(
     ax: Axes | None, table: pd.DataFrame, measure: str, periods: Sequence[str], title: str = ""
 ) -> Axes:
     """A line for each `word` and any `group`, with any band. A second call adds to the axes."""

@@ -1,6 +1,6 @@
 """The HTML report, and the summary that a notebook shows of a model.
 
-`words`, `arrivals`, `groups` and `overview` gather what to show, and `screen` keeps rare words out
+`words`, `senses`, `arrivals`, `groups` and `overview` gather what to show, and `screen` keeps rare words out
 of it. `charts` lays it out, and `page` fills the templates.
 """
 

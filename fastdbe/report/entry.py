@@ -15,5 +15,6 @@ class Word:
     frequency: Chart
     periods: list[dict[str, Any]]
     trajectory: Chart | None = None
+    senses: dict[str, Any] | None = None
     examples: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     communities: list[dict[str, Any]] = field(default_factory=list)

@@ -20,6 +20,7 @@ from fastdbe.report.charts import Chart, bar_chart, line_chart
 from fastdbe.report.entry import Word
 from fastdbe.report.quotes import quotations
 from fastdbe.report.screen import Screen
+from fastdbe.report.senses import describe_senses
 from fastdbe.support.arrays import unit
 from fastdbe.support.errors import InputError
 from fastdbe.support.resources import in_threads
@@ -88,7 +89,7 @@ def gather(
     changes.others = _figures(table[~listed]) if changes.words else []
     if model.corpus is not None and changes.obstacle is None:
         for first in range(0, len(changes.words), AT_ONCE):
-            _add_evidence(model, changes.words[first : first + AT_ONCE], examples)
+            _add_evidence(model, screen, changes.words[first : first + AT_ONCE], examples)
     if model.communities:
         changes.communities = groups.communities(model, screen, changes.words)
     _add_neighbors(model, screen, changes.words)
@@ -127,9 +128,10 @@ def _word(model: Analysis, row: dict[str, Any]) -> Word:
     )
 
 
-def _add_evidence(model: Analysis, words: Sequence[Word], examples: int) -> None:
+def _add_evidence(model: Analysis, screen: Screen, words: Sequence[Word], examples: int) -> None:
     def add(word: Word) -> None:
         name, word.trajectory = word.row["word"], _trajectory(model, word.row)
+        word.senses = describe_senses(model, screen, name, examples) if word.row["count"] else None
         if examples:
             uses = quotations(change.examples(model, name, 2 * examples), name)
             for side in ("before", "after"):

@@ -5,6 +5,7 @@ In both, the average word lies at 0 and a use has length 1.
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
@@ -18,17 +19,19 @@ REACH, DIMENSIONS = 30, 64  # words on each side, and coordinates, of the topica
 # A word of this frequency counts half: its weight is a smooth inverse frequency.
 COMMON = 3e-3
 # The views are fitted to so many uses of each of the most frequent words, the topical one to a part.
-WORDS, USES_EACH, TOPICAL_USES = 6_000, 48, 60_000
+WORDS, USES_EACH, TOPICAL_USES = 6_000, 32, 48_000
 _STEPS = np.r_[-REACH:0, 1 : REACH + 1]
 _NEARNESS = (np.abs(_STEPS) ** -0.5).astype(np.float32)
+_FITTING = threading.Lock()
 _FITTED: WeakKeyDictionary[Usage, Views] = WeakKeyDictionary()
 
 
 def views_of(usage: Usage) -> Views:
     """Those of a corpus, which are fitted at the first call."""
-    if usage not in _FITTED:
-        _FITTED[usage] = Views(usage)
-    return _FITTED[usage]
+    with _FITTING:
+        if usage not in _FITTED:
+            _FITTED[usage] = Views(usage)
+        return _FITTED[usage]
 
 
 def surroundings(corpus: Corpus, batch: Batch) -> np.ndarray:
