@@ -21,6 +21,8 @@ LEAST_SHARE, LEAST_WITNESSES = 0.04, 6
 MOST_FOUND = 6  # senses, unless more are asked for
 # A set phrase is unlike any other use, so a split's merit also grows with this power of its evenness.
 BALANCE = 0.25
+# The best of many splits looks better than it is, the more so on few uses: so many count half.
+DOUBTED_USES = 4
 
 #: How alike two clusters are, up to 1, from the products a·b, a·a and b·b of their means.
 Likeness = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
@@ -159,7 +161,8 @@ class Points:
         masses = left[1:] @ members.sum(axis=1)
         evenness = 4 * masses.prod(axis=0) / members.sum() ** 2
         possible = (pairs > 1e-6).all(axis=0) & (masses.min(axis=0) >= least_mass)
-        return np.asarray(possible * (1 - np.mean(views, axis=0)) * evenness**BALANCE)
+        trust = masses.min(axis=0) / (masses.min(axis=0) + DOUBTED_USES)
+        return np.asarray(possible * (1 - np.mean(views, axis=0)) * evenness**BALANCE * trust)
 
 
 def fold_order(witnesses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 LEAST_CHANGE = 0.05
 #: The correction for misread uses is itself unsure, by this part of their share
 #: (benchmarks/sense_merged.py).
-DOUBT = 0.35
+DOUBT = 0.5
 
 
 class Votes(NamedTuple):
@@ -58,6 +58,10 @@ def bands(sample: Sample, batch: Batch, votes: Votes) -> np.ndarray:
     middle = (shares + prior / 2) / (1 + prior)
     half = np.sqrt(prior * shares * (1 - shares) + prior**2 / 4) / (1 + prior)
     low, high = np.minimum(shares - reach, middle - half), np.maximum(shares + reach, middle + half)
+    # The band also holds the plain share, in which every use counts alike and nothing is held equal.
+    sums = np.stack([np.bincount(batch.periods, own, periods) for own in votes.values.T])
+    plain = ratio(sums, sums.sum(axis=0)) - shares
+    low, high = low + np.minimum(plain, 0), high + np.maximum(plain, 0)
     alone = (means.witnesses < 2) | sample.design.provisional
     low, high = (np.where(alone, np.nan, np.clip(edge, 0, 1)) for edge in (low, high))
     return np.where(totals[0] > 0, [shares, low, high], np.nan)
