@@ -98,6 +98,13 @@ def moved(model, words: list[str]) -> float:
     return np.mean([(model.senses(word).table["trend"] != "steady").any() for word in words])
 
 
+def shuffled(model, seed: int):
+    """The same model with the dates dealt at random. Senses read only its warm-up, which saw none."""
+    blind, periods = copy.copy(model), np.random.default_rng(seed).permutation(model.corpus.period_ids)
+    blind.corpus = model.corpus.replace(period_ids=periods)
+    return blind
+
+
 def measure(model, merged: list[str], plain: list[str], second: np.ndarray, shuffles: int) -> dict:
     model.senses(merged[0])
     seconds, whole = [], []
@@ -110,8 +117,7 @@ def measure(model, merged: list[str], plain: list[str], second: np.ndarray, shuf
     figures |= {"ms a word, median": 1000 * np.median(seconds), "rising mix seen": moved(model, merged[::3])}
     rows = []
     for seed in range(shuffles):
-        blind, periods = copy.copy(model), model.corpus.period_ids
-        blind.corpus = model.corpus.replace(period_ids=np.random.default_rng(seed).permutation(periods))
+        blind = shuffled(model, seed)
         index = np.mean([score_pair(blind, word, second)["index"] for word in merged])
         rows.append({"shuffled: index": index, "shuffled: merged words moved": moved(blind, merged)})
         rows[-1]["shuffled: plain words moved"] = moved(blind, plain)
