@@ -45,7 +45,10 @@ def subreddits(threads: int) -> pd.Series:
     labels, test = posts.column("subreddit"), random.permutation(len(posts)) < 4_000
     ridge = make_pipeline(StandardScaler(), RidgeClassifier())
     return pd.Series(
-        {n: ridge.fit(v[~test], labels[~test]).score(v[test], labels[test]) for n, v in vectors.items()}
+        {
+            n: ridge.fit(v[~test], labels[~test]).score(v[test], labels[test])
+            for n, v in vectors.items()
+        }
     )
 
 
@@ -65,7 +68,9 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=2)
     options = parser.parse_args()
     for name in options.parts:
-        change_corpora.show(name, {"subreddits": subreddits, "tweets": tweets}[name](options.threads))
+        change_corpora.show(
+            name, {"subreddits": subreddits, "tweets": tweets}[name](options.threads)
+        )
 
 
 if __name__ == "__main__":

@@ -51,7 +51,9 @@ def merge(corpus: Corpus, name: str, seed: int) -> tuple[Corpus, list[str], list
     mask of the tokens that were a second word. Uses beyond the planned mix become unknown."""
     random, counts = np.random.default_rng(seed), corpus.counts.sum(axis=0)
     fields = [
-        random.permutation([w for w in field.split() if counts[corpus.find_word(w)] >= 150]).tolist()
+        random.permutation(
+            [w for w in field.split() if counts[corpus.find_word(w)] >= 150]
+        ).tolist()
         for field in FIELDS[name]
     ]
     words = [field[i] for i in range(12) for field in fields if i < len(field)]
@@ -100,7 +102,10 @@ def moved(model, words: list[str]) -> float:
 
 def shuffled(model, seed: int):
     """The same model with the dates dealt at random. Senses read only its warm-up, which saw none."""
-    blind, periods = copy.copy(model), np.random.default_rng(seed).permutation(model.corpus.period_ids)
+    blind, periods = (
+        copy.copy(model),
+        np.random.default_rng(seed).permutation(model.corpus.period_ids),
+    )
     blind.corpus = model.corpus.replace(period_ids=periods)
     return blind
 
@@ -114,12 +119,17 @@ def measure(model, merged: list[str], plain: list[str], second: np.ndarray, shuf
         seconds.append(time.process_time() - began)
     figures = dict(pd.DataFrame(score_pair(model, word, second) for word in merged).mean())
     figures |= {"plain words whole": np.mean(whole[: len(plain)]), "plain words": len(plain)}
-    figures |= {"ms a word, median": 1000 * np.median(seconds), "rising mix seen": moved(model, merged[::3])}
+    figures |= {
+        "ms a word, median": 1000 * np.median(seconds),
+        "rising mix seen": moved(model, merged[::3]),
+    }
     rows = []
     for seed in range(shuffles):
         blind = shuffled(model, seed)
         index = np.mean([score_pair(blind, word, second)["index"] for word in merged])
-        rows.append({"shuffled: index": index, "shuffled: merged words moved": moved(blind, merged)})
+        rows.append(
+            {"shuffled: index": index, "shuffled: merged words moved": moved(blind, merged)}
+        )
         rows[-1]["shuffled: plain words moved"] = moved(blind, plain)
     return figures | dict(pd.DataFrame(rows).mean())
 

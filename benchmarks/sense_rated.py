@@ -76,7 +76,9 @@ def agreement(model, uses: pd.DataFrame, encoder) -> dict[str, float]:
 
 
 def correlation(model, language: str, encoder) -> float:
-    gold = pd.read_csv(DATA / "rated_change" / language / "gold.tsv", sep="\t", keep_default_na=False)
+    gold = pd.read_csv(
+        DATA / "rated_change" / language / "gold.tsv", sep="\t", keep_default_na=False
+    )
     gold = gold[gold["list"] == LISTS[language]]
     table = model.changes(1, 2, words=gold["word"], encoder=encoder).set_index("word")
     names = [model.words[i] for i in model.find_words(gold["word"].tolist())]

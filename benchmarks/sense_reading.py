@@ -25,7 +25,9 @@ WORDS = {
 def corpus_of(name: str) -> Corpus:
     if name != "dingler":
         return sense_merged.corpus_of(name)
-    return Corpus.build(DATA / "dingler" / "articles.parquet", time="year", period=10, progress=False)
+    return Corpus.build(
+        DATA / "dingler" / "articles.parquet", time="year", period=10, progress=False
+    )
 
 
 def main() -> None:
@@ -44,7 +46,9 @@ def main() -> None:
     shares = [sense_merged.moved(model, words)]
     for seed in range(options.shuffles):
         shares.append(sense_merged.moved(sense_merged.shuffled(model, seed), words))
-    print(f"\nWords with a sense gained or lost: {shares[0]:.2f}; shuffled: {np.round(shares[1:], 2)}")
+    print(
+        f"\nWords with a sense gained or lost: {shares[0]:.2f}; shuffled: {np.round(shares[1:], 2)}"
+    )
 
 
 if __name__ == "__main__":

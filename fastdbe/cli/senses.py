@@ -21,7 +21,9 @@ class Part(StrEnum):
 
 
 def _pairs(option: str, items: list[str] | None, form: str) -> list[tuple[str, str]]:
-    pairs = [(name.strip(), rest.strip()) for name, _, rest in (i.partition("=") for i in items or ())]
+    pairs = [
+        (name.strip(), rest.strip()) for name, _, rest in (i.partition("=") for i in items or ())
+    ]
     for item, pair in zip(items or (), pairs, strict=True):
         if not all(pair):
             raise InputError(f"--{option} takes {form}, not {item!r}")
@@ -32,7 +34,8 @@ def senses(
     run: RunArgument,
     word: WordArgument,
     k: Annotated[
-        int | None, typer.Option("-k", "--k", help="How many senses.", show_default="the uses decide")
+        int | None,
+        typer.Option("-k", "--k", help="How many senses.", show_default="the uses decide"),
     ] = None,
     cue: Annotated[
         list[str] | None, typer.Option(help="`NAME=WORD,WORD`: a sense, and words that suggest it.")

@@ -16,7 +16,7 @@ from fastdbe.embeddings.queries import Queries
 from fastdbe.support.blas import one_blas_thread
 from fastdbe.support.errors import InputError, listed
 from fastdbe.support.resources import resolve_threads, together
-from fastdbe.usage import Contexts, Space, Usage, default_controls, evidence_key, find_copies
+from fastdbe.usage import Space, Usage, default_controls, evidence_key, find_copies
 
 if TYPE_CHECKING:
     from fastdbe.corpus import Corpus
@@ -156,8 +156,8 @@ class Embeddings(Queries):
     def topic_vectors(self) -> np.ndarray:
         """What each word's passages are about, words × 64. A frequent word's row is shorter."""
         if self.topics is None:
-            with self.analysing("the first use of this model's topic vectors") as usage:
-                self.topics = usage.space.topics
+            with self.analysing("a model that was saved without topic vectors"):
+                assert self.topics is not None  # `adopt` keeps them
         return self.topics
 
     def require_corpus(self, purpose: str) -> Corpus:
@@ -181,7 +181,7 @@ class Embeddings(Queries):
             self.usage.threads = self.threads
             yield self.usage
 
-    def adopt(self, space: Contexts, copies: np.ndarray) -> None:
+    def adopt(self, space: Space, copies: np.ndarray) -> None:
         """Make `usage` from its two costly parts, which owe nothing to dates or columns."""
         controls = default_controls(self.settings.features)
         self.topics = space.topics if self.topics is None else self.topics

@@ -135,6 +135,7 @@ def decode(version: int, meta: dict[str, Any], arrays: dict[str, np.ndarray]) ->
         features=features,
         presence=arrays.get("presence"),
         support=arrays.get("support"),
+        topics=arrays.get("topics"),
         membership=membership,
         evidence=tables_from("evidence/", arrays),
     )

@@ -304,7 +304,9 @@ class _Suite:
         table = detection.gold(self.model, self.ratings, score=detection.SCORES)
         return _flat(table), "The model's own vectors, and its changes()."
 
-    def _classify(self, build: Callable[..., supervised.Task], topical: bool = False, **options: Any) -> Outcome:
+    def _classify(
+        self, build: Callable[..., supervised.Task], topical: bool = False, **options: Any
+    ) -> Outcome:
         task = build(self.parts[1], train=self.parts[0], seed=self.seed, **options)
         table = supervised.classify(self.topical if topical else self.models, task, seed=self.seed)
         test = f"p_value is against {table['against'][0]}." if "against" in table else ""

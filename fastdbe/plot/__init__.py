@@ -8,7 +8,7 @@ A word has no point in a period that never uses it.
 'mask'
 """
 
-from fastdbe.plot.senses import senses
+from fastdbe.plot.shares import senses
 from fastdbe.plot.tables import attention, effects, importance, lines, training_curve
 from fastdbe.plot.usage import axis, collocates, frequency, polarization, trajectory
 from fastdbe.plot.vectors import communities, similarity, tsne, word_path

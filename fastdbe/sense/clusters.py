@@ -4,7 +4,6 @@ Witnesses are dealt into folds. A use is always set against the means of the oth
 means are multiplied only across folds. So neither noise nor one witness's habit makes a sense.
 """
 
-from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -23,20 +22,6 @@ MOST_FOUND = 6  # senses, unless more are asked for
 BALANCE = 0.25
 # The best of many splits looks better than it is, the more so on few uses: so many count half.
 DOUBTED_USES = 4
-
-#: How alike two clusters are, up to 1, from the products a·b, a·a and b·b of their means.
-Likeness = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
-
-
-def cosine(between: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The likeness in a view where the average word lies at 0."""
-    return np.asarray(between / np.sqrt(np.maximum(first, 1e-3) * np.maximum(second, 1e-3)))
-
-
-def overlap(between: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The likeness in any view: the share of the squared distance between two uses, one from each
-    cluster, that the distance between the means leaves over."""
-    return 1 - ratio(first + second - 2 * between, 2 - 2 * between - 1e-5)
 
 
 class Split(NamedTuple):
@@ -78,15 +63,15 @@ class Points:
             labels = moved
         return labels
 
-    def split(self, likeness: Likeness, least_mass: float) -> Split:
+    def split(self, least_mass: float) -> Split:
         """The best way to cut the uses in two."""
         labels = self._scatter()
         if not (last := labels.max()):
             return Split(0, labels)
         ways = np.arange(1, 2**last)[:, None] >> np.arange(last + 1) & 1
-        merits = self._merits(self.members(labels), ways, likeness, least_mass)
+        merits = self._merits(self.members(labels), ways, least_mass)
         sides = self.refine(ways[merits.argmax()][labels], LAST_ROUNDS)
-        merit = self._merits(self.members(sides), np.array([[0, 1]]), likeness, least_mass).item()
+        merit = self._merits(self.members(sides), np.array([[0, 1]]), least_mass).item()
         witnesses = (np.count_nonzero(np.bincount(self.witnesses[sides == s])) for s in range(2))
         return Split(merit if min(witnesses) >= LEAST_WITNESSES else 0, sides)
 
@@ -121,7 +106,9 @@ class Points:
             means = (chances.T * self.weights) @ scores / masses[:, None]
             within = (moments - (means.T * masses) @ means) / masses.sum()
             slopes = np.linalg.solve(within + 1e-4 * np.eye(len(within)), means.T)
-            logits = slopes.T @ scores.T + (np.log(masses) - np.vecdot(means, slopes.T) / 2)[:, None]
+            logits = (
+                slopes.T @ scores.T + (np.log(masses) - np.vecdot(means, slopes.T) / 2)[:, None]
+            )
             odds = np.exp(logits - logits.max(axis=0))
             if not np.bincount(moved := odds.argmax(axis=0), minlength=count).all():
                 break
@@ -145,10 +132,9 @@ class Points:
             labels = moved if moved.any() else labels
         return labels
 
-    def _merits(
-        self, members: np.ndarray, ways: np.ndarray, likeness: Likeness, least_mass: float
-    ) -> np.ndarray:
-        """For each way to put the clusters on sides 0 and 1, how unlike the sides are."""
+    def _merits(self, members: np.ndarray, ways: np.ndarray, least_mass: float) -> np.ndarray:
+        """For each way to put the clusters on sides 0 and 1, how unlike the sides are: 1 less the
+        cosine of their means, discounted where a side is small."""
 
         def products(view: np.ndarray) -> np.ndarray:
             sums = self._sums(members, view).astype(float)
@@ -157,12 +143,15 @@ class Points:
 
         left, right = np.stack([ways, ways, 1 - ways]), np.stack([1 - ways, ways, 1 - ways])
         pairs = products(np.ones((len(self.weights), 1), np.float32))
-        views = [likeness(*ratio(products(view), pairs)) for view in self.views]
+        between, *own = ratio(np.stack([products(view) for view in self.views]), pairs).swapaxes(
+            0, 1
+        )
+        cosines = between / np.sqrt(np.maximum(own, 1e-3).prod(axis=0))
         masses = left[1:] @ members.sum(axis=1)
         evenness = 4 * masses.prod(axis=0) / members.sum() ** 2
         possible = (pairs > 1e-6).all(axis=0) & (masses.min(axis=0) >= least_mass)
         trust = masses.min(axis=0) / (masses.min(axis=0) + DOUBTED_USES)
-        return np.asarray(possible * (1 - np.mean(views, axis=0)) * evenness**BALANCE * trust)
+        return np.asarray(possible * (1 - cosines.mean(axis=0)) * evenness**BALANCE * trust)
 
 
 def fold_order(witnesses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -172,7 +161,7 @@ def fold_order(witnesses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return order, numbers[order]
 
 
-def divide(points: Points, likeness: Likeness, least_merit: float, k: int | None = None) -> np.ndarray:
+def divide(points: Points, least_merit: float, k: int | None = None) -> np.ndarray:
     """Label the uses. Make the best split of any cluster, until there are `k` or, without that,
     until none has the merit."""
     labels = np.zeros(len(points.weights), np.int64)
@@ -182,7 +171,7 @@ def divide(points: Points, likeness: Likeness, least_merit: float, k: int | None
             (rows,) = np.nonzero(labels == label)
             some = rows[:: -(-len(rows) // SPLIT_USES)]
             least = LEAST_SHARE * points.weights.sum() * len(some) / len(rows)
-            splits[label] = points.take(some).split(likeness, 0 if k else least), some
+            splits[label] = points.take(some).split(0 if k else least), some
         possible = [label for label in sorted(splits) if splits[label][0].sides.any()]
         label = max(possible, key=lambda label: splits[label][0].merit, default=None)
         if label is None or not (k or splits[label][0].merit >= least_merit):

@@ -63,7 +63,11 @@ class EncodedUsage(Usage):
 
 
 def encoded_table(
-    model: Analysis, comparison: Comparison, compute: Compute, terms: Sequence[Term], encoder: Encoder
+    model: Analysis,
+    comparison: Comparison,
+    compute: Compute,
+    terms: Sequence[Term],
+    encoder: Encoder,
 ) -> pd.DataFrame:
     """The table that `compute` makes for some terms, from an encoder's vectors of their uses."""
     if not terms:
@@ -100,7 +104,10 @@ def _uses(corpus: Corpus, word: str, documents: np.ndarray, places: np.ndarray) 
 
 def _vectors(corpus: Corpus, encoder: Encoder, uses: list[Use]) -> dict[Use, np.ndarray]:
     """All that an encoder has said of a corpus, which now includes these uses."""
-    key, stores = encoder if callable(encoder) else os.fspath(encoder), _KNOWN.setdefault(corpus, [])
+    key, stores = (
+        encoder if callable(encoder) else os.fspath(encoder),
+        _KNOWN.setdefault(corpus, []),
+    )
     if (known := next((kept for other, kept in stores if other == key), None)) is None:
         stores.append((key, known := {}))
     if missing := [use for use in dict.fromkeys(uses) if use not in known]:

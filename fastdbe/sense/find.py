@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastdbe.sense.clusters import Points, cosine, divide, fold_order, overlap
+from fastdbe.sense.clusters import Points, divide, fold_order
 from fastdbe.sense.encoder import ENCODED_USES, Encoder, encode
 from fastdbe.sense.result import Sample, Senses, checked_names
 from fastdbe.sense.views import Views, surroundings, views_of
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 MOST_SENSES = 12
 # A split needs this merit, in the two views and with an encoder (benchmarks/sense_*.py).
-LEAST_MERIT, LEAST_ENCODED_MERIT = 0.61, 0.15
+LEAST_MERIT, LEAST_ENCODED_MERIT = 0.61, 0.08
 SEEDS = 12  # the fewest uses that stand for a sense's cues
 
 
@@ -44,8 +44,9 @@ def senses(
         encoder: A source of vectors for the uses, in place of the model's own: a Hugging Face name
             or folder, or a function from (texts, starts, ends) to an array with a row for each.
 
-    >>> model.senses("mask").table
-    >>> model.senses("mask", cues={"disguise": ["halloween"], "medical": ["virus"]}).shares()
+    >>> senses = model.senses("mask", cues={"disguise": ["halloween"], "medical": ["virus"]})
+    >>> senses.table[["sense", "trend", "onset"]].to_numpy().tolist()
+    [['disguise', 'lost', '2020'], ['medical', 'gained', '2020']]
     """
     term, cued = find_term(model, word), _read_cues(model, cues)
     if k is not None or cued:
@@ -59,15 +60,15 @@ def senses(
         windows, local = surroundings(usage.corpus, batch)[order], views.local(batch)
         topical = views.topical(windows)
         if encoder is None:
-            seen, rule = [topical, local[order]], (cosine, LEAST_MERIT)
+            seen, least = [topical, local[order]], LEAST_MERIT
         else:
             seen = [unit(encode(usage.corpus, [term], batch, encoder))[order]]
-            rule = overlap, LEAST_ENCODED_MERIT
+            least = LEAST_ENCODED_MERIT
         points = Points(seen, batch.weights[order], witnesses)
         if cued:
             labels = points.grow(_seeds(views, list(cued.values()), windows, topical), k or 0)
         else:
-            labels = divide(points, *rule, k)
+            labels = divide(points, least, k)
         if k and (found := len(np.unique(labels))) < k:
             raise InputError(
                 f"{term.name!r} has too few distinct uses for {k} senses: its {len(labels):,} "

@@ -68,8 +68,9 @@ class Sample(NamedTuple):
 class Senses:
     """The senses of one word. `merge` and `rename` give a new result, and leave this one as it is.
 
-    >>> senses = model.senses("mask", k=2)
-    >>> senses.rename({senses.names[0]: "first"}).shares(group="party")
+    >>> senses = model.senses("mask", k=3)
+    >>> senses.merge(senses.names[:2], name="most").rename(senses.names[2], "rest").names
+    ['most', 'rest']
     """
 
     _sample: Sample
@@ -189,7 +190,9 @@ class Senses:
         target = np.array([kept.index(joined[0] if i in joined else i) for i in range(len(self))])
         names = (name if i == joined[0] and name is not None else self.names[i] for i in kept)
         chances = self._chances @ np.eye(len(kept))[target]
-        return Senses(self._sample, target[self._labels], chances, self._typical, checked_names(names))
+        return Senses(
+            self._sample, target[self._labels], chances, self._typical, checked_names(names)
+        )
 
     def rename(self, names: Mapping[str, str] | str, new: str | None = None) -> Senses:
         """Give senses other names: `rename({old: new, ...})`, or `rename(old, new)`."""
@@ -234,7 +237,11 @@ class Senses:
         sample = self._sample
         sizes = np.maximum(sample.population() @ self._votes.values, 0)
         with one_blas_thread():
-            return sizes / sizes.sum(), sample.like(self._chances), shares.trends(sample, self._votes)
+            return (
+                sizes / sizes.sum(),
+                sample.like(self._chances),
+                shares.trends(sample, self._votes),
+            )
 
 
 def checked_names(names: Iterable[Any]) -> tuple[str, ...]:

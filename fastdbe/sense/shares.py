@@ -76,7 +76,9 @@ def trends(sample: Sample, votes: Votes) -> dict[str, np.ndarray]:
     tested = np.arange(n if n > 2 else n - 1)
     p, onsets = np.full(n, np.nan), np.full(n, -1)
     if len(tested):
-        figures = published(sample.usage.test(sample.design, _as_words(batch, votes.values, tested)))
+        figures = published(
+            sample.usage.test(sample.design, _as_words(batch, votes.values, tested))
+        )
         rows = figures["word"].to_numpy()
         p[rows], onsets[rows] = _holm(figures["p_value"]), figures["onset"].to_numpy()
         if n == 2:

@@ -13,7 +13,7 @@ import numpy as np
 
 from fastdbe.corpus import Corpus
 from fastdbe.support.arrays import ratio, unit
-from fastdbe.usage import Batch, Usage
+from fastdbe.usage import Batch, Space, Usage
 
 REACH, DIMENSIONS = 30, 64  # words on each side, and coordinates, of the topical view
 # A word of this frequency counts half: its weight is a smooth inverse frequency.
@@ -70,6 +70,7 @@ class Views:
 
         frequency = (counts / counts.sum()).astype(np.float32)
         weights, self.common = COMMON / (COMMON + frequency), frequency > COMMON / 2
+        assert isinstance(usage.space, Space)
         rows = np.hstack([usage.space.vectors, unit(usage.space.topics)])
         rows = (rows - np.average(rows, axis=0, weights=frequency * weights)) * weights[:, None]
         labels = np.repeat(np.arange(len(sizes)), sizes)

@@ -41,7 +41,9 @@ def senses(
     table = source.shares(group)
     periods = list(dict.fromkeys(table["period"]))
     # The lines of one sense come together, and share its dashes.
-    table = table.sort_values("sense", key=lambda names: names.map(source.names.index), kind="stable")
+    table = table.sort_values(
+        "sense", key=lambda names: names.map(source.names.index), kind="stable"
+    )
     ax = draw_lines(ax, table.assign(word=table["sense"]), "share", periods)
     ax.set_title(plain(source.word))
     ax.set_ylabel("share of the uses")
