@@ -21,9 +21,11 @@ from fastdbe import Corpus
 FIELDS = {
     "tweets": [
         "insulin vaccine nurses medicare cancer hospital telehealth prescription opioid suicide",
-        "wildfires hurricane drought pollution firefighters salmon tornado scientists dairy farmers",
+        "wildfires hurricane drought pollution firefighters salmon tornado scientists dairy "
+        "farmers",
         "ballot impeachment voters census constitution senator lawsuit slavery president abortion",
-        "inflation tariffs wages mortgage taxpayers unemployment pension groceries tuition gasoline",
+        "inflation tariffs wages mortgage taxpayers unemployment pension groceries tuition "
+        "gasoline",
         "ukraine asylum missile terrorists refugees embassy fentanyl veterans cybersecurity troops",
         "birthday museum coffee football newsletter daughter restaurant teachers prayers interview",
         "broadband airport highway internet semiconductor pipeline homelessness pandemic",
@@ -101,7 +103,7 @@ def moved(model, words: list[str]) -> float:
 
 
 def shuffled(model, seed: int):
-    """The same model with the dates dealt at random. Senses read only its warm-up, which saw none."""
+    """The same model with the dates dealt at random. Its warm-up saw none."""
     blind, periods = (
         copy.copy(model),
         np.random.default_rng(seed).permutation(model.corpus.period_ids),

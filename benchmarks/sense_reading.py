@@ -12,13 +12,14 @@ from benchmarks.data import DATA
 from fastdbe import Corpus
 
 WORDS = {
-    "tweets": "woke delta boosted tank mask shot strike relief cases bill house party court variant "
-    "pump lead floor seat race power spring march border mandate testing climate bank plant drive curve",
+    "tweets": "woke delta boosted tank mask shot strike relief cases bill house party court "
+    "variant pump lead floor seat race power spring march border mandate testing climate bank "
+    "plant drive curve",
     "reddit": "tank bar match mouse apple bug driver pitch scale bass batch court board run cell "
     "plant set draft game character class key spring date book interest pound shot ring stock",
     "dingler": "strom anker zug wasser leitung zelle netz spannung birne rad film feld widerstand "
-    "motor welle lampe bürste element leiter kessel kupfer holz schwefel winter schraube durchmesser "
-    "gewicht silber sand feder",
+    "motor welle lampe bürste element leiter kessel kupfer holz schwefel winter schraube "
+    "durchmesser gewicht silber sand feder",
 }
 
 

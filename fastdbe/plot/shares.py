@@ -25,7 +25,7 @@ def senses(
 ) -> Axes:
     """Draw the shares of a word's senses over time, with their bands.
 
-    `source` is a result of `model.senses`, or a model, which the word and that call's options follow.
+    `source` is a result of `model.senses`, or a model with the word and that call's options.
 
     >>> senses(model, "mask").get_title()
     'mask'

@@ -1,7 +1,7 @@
 """The HTML report, and the summary that a notebook shows of a model.
 
-`words`, `senses`, `arrivals`, `groups` and `overview` gather what to show, and `screen` keeps rare words out
-of it. `charts` lays it out, and `page` fills the templates.
+`words`, `senses`, `arrivals`, `groups` and `overview` gather what to show, and `screen` keeps rare
+words out of it. `charts` lays it out, and `page` fills the templates.
 """
 
 from fastdbe.report.page import model_summary, write_report

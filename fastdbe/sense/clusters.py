@@ -18,7 +18,7 @@ ROUNDS, LAST_ROUNDS, MIXTURE_ROUNDS = 5, 2, 6
 # A sense has at least this share of the uses, and this many witnesses.
 LEAST_SHARE, LEAST_WITNESSES = 0.04, 6
 MOST_FOUND = 6  # senses, unless more are asked for
-# A set phrase is unlike any other use, so a split's merit also grows with this power of its evenness.
+# A set phrase is unlike any other use, so a split's merit grows with this power of its evenness.
 BALANCE = 0.25
 # The best of many splits looks better than it is, the more so on few uses: so many count half.
 DOUBTED_USES = 4

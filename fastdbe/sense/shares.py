@@ -58,7 +58,7 @@ def bands(sample: Sample, batch: Batch, votes: Votes) -> np.ndarray:
     middle = (shares + prior / 2) / (1 + prior)
     half = np.sqrt(prior * shares * (1 - shares) + prior**2 / 4) / (1 + prior)
     low, high = np.minimum(shares - reach, middle - half), np.maximum(shares + reach, middle + half)
-    # The band also holds the plain share, in which every use counts alike and nothing is held equal.
+    # The band also holds the plain share, where every use counts alike and nothing is held equal.
     sums = np.stack([np.bincount(batch.periods, own, periods) for own in votes.values.T])
     plain = ratio(sums, sums.sum(axis=0)) - shares
     low, high = low + np.minimum(plain, 0), high + np.maximum(plain, 0)

@@ -18,7 +18,7 @@ from fastdbe.usage import Batch, Space, Usage
 REACH, DIMENSIONS = 30, 64  # words on each side, and coordinates, of the topical view
 # A word of this frequency counts half: its weight is a smooth inverse frequency.
 COMMON = 3e-3
-# The views are fitted to so many uses of each of the most frequent words, the topical one to a part.
+# The views are fitted to so many uses of each of the commonest words, the topical one to a part.
 WORDS, USES_EACH, TOPICAL_USES = 6_000, 32, 48_000
 _STEPS = np.r_[-REACH:0, 1 : REACH + 1]
 _NEARNESS = (np.abs(_STEPS) ** -0.5).astype(np.float32)

@@ -29,7 +29,7 @@ def write_posts():
                 ]
                 if word:
                     words[random.integers(LENGTH)] = word.title()
-                about = f"a{author}", "LR"[author % 2], f"Work {author % 7}", topic
+                about = f"a{author}", "LR"[author % 2], f"Work {author % 14}", topic
                 rows.append((" ".join(words), year, *about))
     return pd.DataFrame(rows, columns=["text", "time", "author", "party", "title", "about"])
 

@@ -62,11 +62,10 @@ def test_groups_and_where(model):
 
 
 def test_bands_rest_on_witnesses(model):
-    """An author keeps to one sense of "dialect", so a period's 60 uses are all that authors say."""
-    few = model.senses("dialect", by="title").shares()
-    many = model.senses("dialect", by="document").shares()
-    assert few.attrs["by"] == "title" and not np.allclose(few["high"], many["high"])
-    assert (many["high"] - many["low"]).between(0.2, 0.35).all()
+    """A work keeps to one sense of "dialect", so its 14 works say less than its 60 posts a year."""
+    few, many = (model.senses("dialect", by=by).shares() for by in ("title", "document"))
+    assert few.attrs["by"] == "title"
+    assert (few["high"] - few["low"]).mean() > 1.5 * (many["high"] - many["low"]).mean()
 
 
 def test_a_period_without_uses_has_no_share(model):
