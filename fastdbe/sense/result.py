@@ -48,12 +48,12 @@ class Sample(NamedTuple):
         return np.asarray(weights / weights.sum())
 
     def collocates(self, inside: np.ndarray) -> list[str]:
-        """The context words that set some uses apart. Grammar and single letters come last."""
+        """The context words that set some uses apart. Grammar and single letters say little."""
         ranked = self.usage.collocation.rank(self.batch, inside, 3 * SHOWN, COLLOCATE_USES)
-        words, common = self.model.words, views_of(self.usage).common
-        found = [i for i in ranked.words[0, 1].tolist() if i >= 0]
-        found.sort(key=lambda i: bool(common[i]) or (len(words[i]) == 1 and words[i].isascii()))
-        return [words[i] for i in found[:SHOWN]]
+        found = ranked.words[0, 1][ranked.words[0, 1] >= 0]
+        merits = ranked.strengths[0, 1, : len(found)] * views_of(self.usage).weights[found] ** 3
+        words = [self.model.words[i] for i in found[np.argsort(-merits, kind="stable")].tolist()]
+        return sorted(words, key=lambda word: len(word) == 1 and word.isascii())[:SHOWN]
 
     def like(self, chances: np.ndarray) -> list[list[str]]:
         """For each sense, the frequent words whose contexts are most like its own."""

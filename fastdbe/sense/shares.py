@@ -18,14 +18,14 @@ if TYPE_CHECKING:
 LEAST_CHANGE = 0.05
 #: The correction for misread uses is itself unsure, by this part of their share
 #: (benchmarks/sense_merged.py).
-DOUBT = 0.5
+DOUBT = 0.7
 
 
 class Votes(NamedTuple):
-    """What each use adds to each sense's share, and how unsure the method leaves each share."""
+    """What each use adds to each sense's share, and how often senses are misread as each other."""
 
     values: np.ndarray  # uses × senses
-    doubt: np.ndarray
+    misread: np.ndarray  # the part of each sense that is read as each other one
 
 
 def votes(chances: np.ndarray, weights: np.ndarray) -> Votes:
@@ -33,10 +33,10 @@ def votes(chances: np.ndarray, weights: np.ndarray) -> Votes:
     0. The chances say how often that happens, so it is undone (adjusted classify and count)."""
     weighted = chances.T * weights
     confusion = ratio(weighted @ chances, weighted.sum(axis=1, keepdims=True))
-    misread = 1 - np.diag(confusion)
+    misread = confusion - np.diag(np.diag(confusion))
     # Senses that can hardly be told apart are not blown up without bound.
     confusion += (np.eye(len(confusion)) - confusion) * 0.05
-    return Votes(chances @ np.linalg.inv(confusion), DOUBT * misread)
+    return Votes(chances @ np.linalg.inv(confusion), misread)
 
 
 def bands(sample: Sample, batch: Batch, votes: Votes) -> np.ndarray:
@@ -52,7 +52,9 @@ def bands(sample: Sample, batch: Batch, votes: Votes) -> np.ndarray:
     shares = ratio(shares, shares.sum(axis=0))
     quantile = stdtrit(np.maximum(means.freedom, 1), 1 - LEVEL / 2)
     errors = np.square(means.influences[..., :n], dtype=float).sum(axis=1).T
-    reach = np.sqrt(quantile**2 * errors + (1.96 * votes.doubt[:, None]) ** 2)
+    # What a sense takes from the others, and what it loses to them.
+    doubts = (votes.misread.T @ shares) ** 2 + (votes.misread.sum(axis=1)[:, None] * shares) ** 2
+    reach = np.sqrt(quantile**2 * errors + (1.96 * DOUBT) ** 2 * doubts)
     # Where all the witnesses agree they show no variance, and Wilson's interval is the wider.
     prior = ratio(1.96**2 * totals[1], totals[0] ** 2) * (n > 1)
     middle = (shares + prior / 2) / (1 + prior)

@@ -69,7 +69,7 @@ class Views:
         self.words, self.directions = batch.words, unit(means @ self._whitening)
 
         frequency = (counts / counts.sum()).astype(np.float32)
-        weights, self.common = COMMON / (COMMON + frequency), frequency > COMMON / 2
+        self.weights = weights = COMMON / (COMMON + frequency)
         assert isinstance(usage.space, Space)
         rows = np.hstack([usage.space.vectors, unit(usage.space.topics)])
         rows = (rows - np.average(rows, axis=0, weights=frequency * weights)) * weights[:, None]
