@@ -99,7 +99,7 @@ def score_pair(model, word: str, second: np.ndarray) -> dict[str, float]:
 
 
 def moved(model, words: list[str]) -> float:
-    return np.mean([(model.senses(word).table["trend"] != "steady").any() for word in words])
+    return np.mean([model.senses(word).table["onset"].notna().any() for word in words])
 
 
 def shuffled(model, seed: int):

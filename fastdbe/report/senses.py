@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 from fastdbe.report.charts import Chart, line_chart
 from fastdbe.report.quotes import quotations
 from fastdbe.report.screen import Screen, as_dicts
-from fastdbe.sense import Senses, senses
+from fastdbe.sense import Senses
+from fastdbe.sense.find import find_senses
 
 if TYPE_CHECKING:
     from fastdbe.change.analysis import Analysis
@@ -17,7 +18,7 @@ MOST_QUOTED = 2  # of each sense
 
 def describe_senses(model: Analysis, screen: Screen, word: str, examples: int) -> dict[str, Any]:
     """The `rows` of a word's senses with their `quotes` and, if they are several, a `chart`."""
-    found = senses(model, word)
+    found = find_senses(model, word)
     quoted = quotations(found.examples(min(examples, MOST_QUOTED)), word) if examples else []
     rows = [
         row

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,7 @@ MOST_SENSES = 12
 # A split needs this merit, in the two views and with an encoder (benchmarks/sense_*.py).
 LEAST_MERIT, LEAST_ENCODED_MERIT = 0.61, 0.08
 SEEDS = 12  # the fewest uses that stand for a sense's cues
+_EVERYTHING = Scope()
 
 
 def senses(
@@ -48,11 +50,26 @@ def senses(
     >>> senses.table[["sense", "trend", "onset"]].to_numpy().tolist()
     [['disguise', 'lost', '2020'], ['medical', 'gained', '2020']]
     """
+    found = find_senses(model, word, k, cues, Scope.of(by, None, where), encoder)
+    for note in found.notes:
+        logging.getLogger(__name__).warning("%s", note)
+    return found
+
+
+def find_senses(
+    model: Analysis,
+    word: str,
+    k: int | None = None,
+    cues: Any = None,
+    scope: Scope = _EVERYTHING,
+    encoder: Encoder | None = None,
+) -> Senses:
+    """`senses`, without telling the user its notes."""
     term, cued = find_term(model, word), _read_cues(model, cues)
     if k is not None or cued:
         k = check_integer("k", max(len(cued), 2) if k is None else k, len(cued) or 1, MOST_SENSES)
     with model.analysing("senses") as usage:
-        design, views = usage.design(Comparison(scope=Scope.of(by, None, where))), views_of(usage)
+        design, views = usage.design(Comparison(scope=scope)), views_of(usage)
         batch = usage.sample(design, [term], *[ENCODED_USES] * (encoder is not None))
         if not len(batch.words):
             raise InputError(f"{term.name!r} does not occur in the documents that were chosen")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fastdbe.change.answers import labels as period_labels
+from fastdbe.change.answers import labels as spelt
 from fastdbe.change.examples import cite, varied
 from fastdbe.change.selection import Lines
 from fastdbe.change.uses import quote, use_table
@@ -103,6 +103,11 @@ class Senses:
             names[i] = names[i] or next(name for name in choices if name not in names)
         return list(map(str, names))
 
+    @property
+    def notes(self) -> list[str]:
+        """What could not be done as by default, such as a test with too few witnesses."""
+        return list(self._sample.design.notes)
+
     def __len__(self) -> int:
         return len(self._given)
 
@@ -114,8 +119,8 @@ class Senses:
         - `words`: its collocates, which set its uses apart from the other senses'.
         - `like`: the words that could stand in for it.
         - `trend`: `"gained"` or `"lost"` if its share surely moved by 0.05 or more, from the period
-          `onset` on; else `"steady"`.
-        - `p_value`: of a constant share. It is missing for a single sense, or too little evidence.
+          `onset` on; else `"steady"`. It is missing where there is too little evidence to test.
+        - `p_value`: of a constant share. A single sense has none.
         """
         sample, (sizes, like, trends) = self._sample, self._figures
         table = pd.DataFrame(
@@ -124,8 +129,8 @@ class Senses:
                 "share": sizes,
                 "words": [list(words) for words in self._collocates],
                 "like": [list(words) for words in like],
-                "trend": trends["trend"],
-                "onset": period_labels(pd.Series(trends["onset"]), sample.model.periods),
+                "trend": spelt(pd.Series(trends["trend"]), shares.TRENDS),
+                "onset": spelt(pd.Series(trends["onset"]), sample.model.periods),
                 "p_value": trends["p_value"],
             }
         )
@@ -221,7 +226,7 @@ class Senses:
 
     def _about(self) -> dict[str, Any]:
         design = self._sample.design
-        told = {"by": design.by, "control": list(design.controls), "notes": list(design.notes)}
+        told = {"by": design.by, "control": list(design.controls), "notes": self.notes}
         return {"word": self.word, "count": len(self._labels), **told}
 
     @cached_property

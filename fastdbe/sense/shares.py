@@ -14,6 +14,7 @@ from fastdbe.usage import LEVEL, Batch
 if TYPE_CHECKING:
     from fastdbe.sense.result import Sample
 
+TRENDS = "steady", "lost", "gained"
 #: A sense is gained or lost only if its share moves this far.
 LEAST_CHANGE = 0.05
 #: The correction for misread uses is itself unsure, by this part of their share
@@ -70,7 +71,7 @@ def bands(sample: Sample, batch: Batch, votes: Votes) -> np.ndarray:
 
 
 def trends(sample: Sample, votes: Votes) -> dict[str, np.ndarray]:
-    """Each sense's `trend`, `onset` as a period's number or -1, and `p_value` of a constant share.
+    """Each sense's `trend` and `onset` as indices or -1, and the `p_value` of a constant share.
 
     The p-values allow for the number of senses (Holm). Two senses need only one test.
     """
@@ -92,7 +93,7 @@ def trends(sample: Sample, votes: Votes) -> dict[str, np.ndarray]:
         before, after = (ratio(side * masses, (side @ masses)[:, None]) for side in (~late, late))
         change = np.vecdot(after - before, means.values[:, :n].T)
     moved = (p < LEVEL) & (np.abs(change) >= LEAST_CHANGE)
-    trend = np.where(moved, np.where(change > 0, "gained", "lost"), "steady")
+    trend = np.where(np.isnan(p) & (n > 1), -1, moved * (1 + (change > 0)))
     return {"trend": trend, "onset": np.where(moved, onsets, -1), "p_value": p}
 
 

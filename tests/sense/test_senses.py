@@ -75,6 +75,12 @@ def test_a_period_without_uses_has_no_share(model):
     assert scarce.table["share"].tolist() == [1] and len(scarce.examples()) == 1
 
 
+def test_too_few_witnesses_give_no_trend_and_no_band(model, caplog):
+    senses = model.senses("shifting", by="party")
+    assert len(senses) == 2 and "too few" in caplog.text
+    assert senses.table["trend"].isna().all() and senses.shares()["low"].isna().all()
+
+
 def test_k_and_cues_steer(model):
     assert [len(model.senses("triple", k=k).table) for k in (1, 2, 5)] == [1, 2, 5]
     cued = model.senses("triple", cues={"last": ["t4w0", "t4w1"], "first": "t0w3"}, k=3)
