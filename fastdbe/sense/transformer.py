@@ -45,8 +45,8 @@ def window(text: str, start: int, end: int) -> tuple[str, int, int]:
 class Transformer:
     """A function from (texts, starts, ends) to the standardised mean of each use's pieces.
 
-    The layers above the last one that is read are never loaded. On a processor, the products are
-    taken in 8-bit integers.
+    The layers above the last one that is read are never loaded. On an x86 processor, the products
+    are taken in 8-bit integers.
     """
 
     def __init__(self, name: str):
@@ -61,14 +61,18 @@ class Transformer:
                 self._layers = [max(round(part * config.num_hidden_layers), 1) for part in LAYERS]
                 config.num_hidden_layers = self._layers[-1]
                 self._tokenizer = library.AutoTokenizer.from_pretrained(**source)
-                model = library.AutoModel.from_pretrained(**source, config=config)
+                model, told = library.AutoModel.from_pretrained(
+                    **source, config=config, output_loading_info=True
+                )
+                if lacking := [key for key in told["missing_keys"] if "pooler" not in key]:
+                    raise ValueError(f"it has no weights for {min(lacking)}")
             except (AttributeError, OSError, ValueError) as error:
                 reason = str(error).strip().partition("\n")[0]
                 raise InputError(f"cannot load the encoder {name!r}: {reason}") from error
             self._device = "cuda" if torch.cuda.is_available() else "cpu"
             self._model = model.float().eval().to(self._device)
             peaks = self._calibrate()
-            if self._device == "cpu":
+            if self._device == "cpu" and torch.backends.quantized.engine in ("x86", "fbgemm"):
                 self._quantize(peaks)
 
     def _calibrate(self) -> dict[Any, Any]:

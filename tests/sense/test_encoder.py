@@ -1,3 +1,6 @@
+import json
+import shutil
+
 import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
@@ -98,3 +101,7 @@ def test_a_folder_serves_as_an_encoder(model, folder, tmp_path):
     assert len(model.senses("early", encoder=folder, k=2).table) == 2
     with pytest.raises(InputError, match="cannot load the encoder"):
         model.senses("early", encoder=tmp_path)
+    deeper = shutil.copytree(folder, tmp_path / "deeper") / "config.json"
+    deeper.write_text(json.dumps(json.loads(deeper.read_text()) | {"num_hidden_layers": 12}))
+    with pytest.raises(InputError, match="no weights for"):
+        model.senses("early", encoder=deeper.parent)
