@@ -59,8 +59,9 @@ def senses(
     model, cues = open_run(run), dict[str, list[str]]()
     for name, words in _pairs("cue", cue, "NAME=WORD,WORD"):
         cues.setdefault(name, []).extend(split_words(model, [words]))
-    options = {"k": k, "cues": cues or None, "where": read_where(where), "by": by}
-    found = model.senses(word, **options, encoder=encoder)
+    found = model.senses(
+        word, k=k, cues=cues or None, where=read_where(where), by=by, encoder=encoder
+    )
     for joined in merge or ():
         found = found.merge([name.strip() for name in joined.split("+")])
     found = found.rename(dict(_pairs("rename", rename, "OLD=NEW")))

@@ -106,9 +106,8 @@ class Points:
             means = (chances.T * self.weights) @ scores / masses[:, None]
             within = (moments - (means.T * masses) @ means) / masses.sum()
             slopes = np.linalg.solve(within + 1e-4 * np.eye(len(within)), means.T)
-            logits = (
-                slopes.T @ scores.T + (np.log(masses) - np.vecdot(means, slopes.T) / 2)[:, None]
-            )
+            offsets = np.log(masses) - np.vecdot(means, slopes.T) / 2
+            logits = slopes.T @ scores.T + offsets[:, None]
             odds = np.exp(logits - logits.max(axis=0))
             if not np.bincount(moved := odds.argmax(axis=0), minlength=count).all():
                 break
@@ -143,9 +142,7 @@ class Points:
 
         left, right = np.stack([ways, ways, 1 - ways]), np.stack([1 - ways, ways, 1 - ways])
         pairs = products(np.ones((len(self.weights), 1), np.float32))
-        between, *own = ratio(np.stack([products(view) for view in self.views]), pairs).swapaxes(
-            0, 1
-        )
+        between, *own = ratio(np.stack([products(view) for view in self.views], 1), pairs[:, None])
         cosines = between / np.sqrt(np.maximum(own, 1e-3).prod(axis=0))
         masses = left[1:] @ members.sum(axis=1)
         evenness = 4 * masses.prod(axis=0) / members.sum() ** 2
@@ -172,10 +169,10 @@ def divide(points: Points, least_merit: float, k: int | None = None) -> np.ndarr
             some = rows[:: -(-len(rows) // SPLIT_USES)]
             least = LEAST_SHARE * points.weights.sum() * len(some) / len(rows)
             splits[label] = points.take(some).split(0 if k else least), some
-        possible = [label for label in sorted(splits) if splits[label][0].sides.any()]
-        label = max(possible, key=lambda label: splits[label][0].merit, default=None)
-        if label is None or not (k or splits[label][0].merit >= least_merit):
+        merits = {label: s.merit for label, (s, _) in sorted(splits.items()) if s.sides.any()}
+        if not merits or not (k or max(merits.values()) >= least_merit):
             break
+        label = max(merits, key=merits.__getitem__)
         (split, some), rows = splits.pop(label), np.flatnonzero(labels == label)
         means = unit(points.take(some).members(split.sides) @ points.views[0][some])
         sides = points.views[0][rows] @ (means[1] - means[0]) > 0

@@ -70,7 +70,8 @@ def find_senses(
         k = check_integer("k", max(len(cued), 2) if k is None else k, len(cued) or 1, MOST_SENSES)
     with model.analysing("senses") as usage:
         design, views = usage.design(Comparison(scope=scope)), views_of(usage)
-        batch = usage.sample(design, [term], *[ENCODED_USES] * (encoder is not None))
+        limit = {} if encoder is None else {"limit": ENCODED_USES}
+        batch = usage.sample(design, [term], **limit)
         if not len(batch.words):
             raise InputError(f"{term.name!r} does not occur in the documents that were chosen")
         order, witnesses = fold_order(batch.witnesses)
@@ -91,9 +92,9 @@ def find_senses(
                 f"{term.name!r} has too few distinct uses for {k} senses: its {len(labels):,} "
                 f"give {found}"
             )
-        back = np.argsort(order)
-        assigned = (part[back] for part in points.assign(labels))
-        return Senses.of(Sample(model, usage, design, term, batch, local), *assigned, list(cued))
+        labels, chances, typical = (part[np.argsort(order)] for part in points.assign(labels))
+        sample = Sample(model, usage, design, term, batch, local)
+        return Senses.of(sample, labels, chances, typical, list(cued))
 
 
 def _read_cues(model: Analysis, cues: Any) -> dict[str, list[int]]:

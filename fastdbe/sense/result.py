@@ -14,7 +14,7 @@ from fastdbe.change.answers import labels as spelt
 from fastdbe.change.examples import cite, varied
 from fastdbe.change.selection import Lines
 from fastdbe.change.uses import quote, use_table
-from fastdbe.sense import shares
+from fastdbe.sense.shares import TRENDS, Votes, bands, trends, votes
 from fastdbe.sense.views import subset, views_of
 from fastdbe.support.arrays import ratio
 from fastdbe.support.blas import one_blas_thread
@@ -122,16 +122,16 @@ class Senses:
           `onset` on; else `"steady"`. It is missing where there is too little evidence to test.
         - `p_value`: of a constant share. A single sense has none.
         """
-        sample, (sizes, like, trends) = self._sample, self._figures
+        sample, (sizes, like, moves) = self._sample, self._figures
         table = pd.DataFrame(
             {
                 "sense": self.names,
                 "share": sizes,
                 "words": [list(words) for words in self._collocates],
                 "like": [list(words) for words in like],
-                "trend": spelt(pd.Series(trends["trend"]), shares.TRENDS),
-                "onset": spelt(pd.Series(trends["onset"]), sample.model.periods),
-                "p_value": trends["p_value"],
+                "trend": spelt(pd.Series(moves["trend"]), TRENDS),
+                "onset": spelt(pd.Series(moves["onset"]), sample.model.periods),
+                "p_value": moves["p_value"],
             }
         )
         table.attrs = self._about()
@@ -149,8 +149,8 @@ class Senses:
             raise InputError(f"no use of {self.word!r} has a value of {group!r}")
         for line in np.unique(members[members >= 0]).tolist():
             rows = members == line
-            votes = self._votes._replace(values=self._votes.values[rows])
-            share, low, high = shares.bands(sample, subset(batch, rows), votes).reshape(3, -1)
+            own = self._votes._replace(values=self._votes.values[rows])
+            share, low, high = bands(sample, subset(batch, rows), own).reshape(3, -1)
             counts = np.bincount((self._labels * n + batch.periods)[rows], minlength=len(share))
             columns = {} if group is None else {"group": lines.names[line]}
             columns |= {"sense": np.repeat(self.names, n), "period": lines.periods * len(self)}
@@ -234,8 +234,8 @@ class Senses:
         return [self._sample.collocates(self._labels == sense) for sense in range(len(self))]
 
     @cached_property
-    def _votes(self) -> shares.Votes:
-        return shares.votes(self._chances, self._sample.batch.weights)
+    def _votes(self) -> Votes:
+        return votes(self._chances, self._sample.batch.weights)
 
     @cached_property
     def _figures(self) -> tuple[np.ndarray, list[list[str]], dict[str, np.ndarray]]:
@@ -245,7 +245,7 @@ class Senses:
             return (
                 sizes / sizes.sum(),
                 sample.like(self._chances),
-                shares.trends(sample, self._votes),
+                trends(sample, self._votes),
             )
 
 

@@ -101,7 +101,7 @@ def _as_words(batch: Batch, values: np.ndarray, senses: np.ndarray) -> Batch:
     """A batch in which each of some senses is a word, whose contexts are its votes."""
     size = len(values)
     parts = (np.tile(part, len(senses)) for part in batch[2:-1])
-    stacked = Batch(senses, size * np.arange(len(senses) + 1), *parts, batch.contexts)
+    stacked = Batch._make([senses, size * np.arange(len(senses) + 1), *parts, batch.contexts])
     own = values[:, senses].T.ravel()
     return stacked.with_contexts(np.column_stack([own, 1 - own]))
 

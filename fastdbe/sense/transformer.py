@@ -138,7 +138,7 @@ class Transformer:
                 attention_mask=torch.from_numpy(filled).long().to(self._device),
                 output_hidden_states=True,
             ).hidden_states
-            return np.asarray(sum(states[layer] for layer in self._layers).cpu().numpy())
+            return np.asarray((states[self._layers[0]] + states[self._layers[1]]).cpu().numpy())
 
 
 @lru_cache(maxsize=1)
