@@ -25,7 +25,9 @@ def passages(
     distinct, owners = np.unique(documents, return_inverse=True)
     texts, pattern = corpus.texts(distinct), spelling(word)
     found, starts, ends = [], [], []
-    for text, document, place in zip(map(texts.__getitem__, owners), documents, places, strict=True):
+    for text, document, place in zip(
+        map(texts.__getitem__, owners), documents, places, strict=True
+    ):
         seen = [match.start() for match in pattern.finditer(text)] if len(text) <= PASSAGE else []
         start = seen[0] if len(seen) == 1 else _locate(corpus, text, word, document, place)
         first, last = _bounds(text, start, PASSAGE)
