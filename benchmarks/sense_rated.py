@@ -18,7 +18,7 @@ from sklearn.metrics import adjusted_rand_score
 from benchmarks import change_corpora
 from benchmarks.data import DATA
 from fastdbe import Corpus
-from fastdbe.sense.transformer import load_transformer, window
+from fastdbe.encoder.transformer import load_transformer, window
 
 LISTS = {"german": "dwug_de", "spanish": "dwug_es"}
 

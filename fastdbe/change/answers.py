@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from fastdbe.change.passages import passages
+from fastdbe.encoder import EncodedUsage, Encoder
 from fastdbe.support.errors import InputError
 from fastdbe.usage import LEVEL, METHOD, Comparison, Term, Usage, find_terms, q_values
 
@@ -36,17 +38,18 @@ def answer(
     comparison: Comparison,
     compute: Compute,
     words: str | Iterable[str] | None,
-    encoder: Any = None,
+    encoder: Encoder | None = None,
 ) -> pd.DataFrame:
     """The user's own copy of a table, or of the rows of some `words` with q-values among them."""
     terms = [] if words is None else find_terms(model, words)
     phrases = [term for term in terms if term.word is None]
     if encoder is None:
         table = whole = _whole(model, name, comparison, compute)
+    elif not terms:
+        raise InputError("an encoder is too slow for the whole vocabulary: name some with words=")
     else:
-        from fastdbe.sense.encoder import encoded_table
-
-        table, phrases = encoded_table(model, comparison, compute, terms, encoder), []
+        with model.analysing(name) as usage:
+            table, phrases = compute(EncodedUsage(usage, encoder, passages), comparison, terms), []
     if terms:
         table = table[table["word"].isin([term.name for term in terms])]
     if phrases:

@@ -24,7 +24,7 @@ from fastdbe.usage import LEVEL, SHAPES, Comparison, Scope, Term, Usage, q_value
 
 if TYPE_CHECKING:
     from fastdbe.change.analysis import Analysis
-    from fastdbe.sense.encoder import Encoder
+    from fastdbe.encoder import Encoder
 
 DATES = ["changepoint", "changepoint_low", "changepoint_high", "onset", "settled"]
 

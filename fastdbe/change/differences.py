@@ -16,7 +16,7 @@ from fastdbe.usage import Comparison, Scope, Term, Usage, as_tuple
 
 if TYPE_CHECKING:
     from fastdbe.change.analysis import Analysis
-    from fastdbe.sense.encoder import Encoder
+    from fastdbe.encoder import Encoder
 
 
 def differences(

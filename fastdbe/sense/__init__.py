@@ -1,6 +1,6 @@
 """A word's senses, and their shares over time and between groups. docs/senses.md has the method.
 
-`views` and `encoder` give each use vectors, and `clusters` divides the uses, blind to dates.
+`views`, or an encoder, give each use vectors, and `clusters` divides the uses, blind to dates.
 `shares` then puts the senses to the one estimator of change. `find` joins these steps.
 """
 

@@ -20,6 +20,8 @@ LEAST_SHARE, LEAST_WITNESSES = 0.04, 6
 MOST_FOUND = 6  # senses, unless more are asked for
 # A set phrase is unlike any other use, so a split's merit grows with this power of its evenness.
 BALANCE = 0.25
+# And with this power of the share of the uses that it divides, since any sense has topics.
+DEPTH = 0.05
 # The best of many splits looks better than it is, the more so on few uses: so many count half.
 DOUBTED_USES = 4
 
@@ -169,7 +171,8 @@ def divide(points: Points, least_merit: float, k: int | None = None) -> np.ndarr
             some = rows[:: -(-len(rows) // SPLIT_USES)]
             least = LEAST_SHARE * points.weights.sum() * len(some) / len(rows)
             splits[label] = points.take(some).split(0 if k else least), some
-        merits = {label: s.merit for label, (s, _) in sorted(splits.items()) if s.sides.any()}
+        shares = (np.bincount(labels, points.weights) / points.weights.sum()) ** DEPTH
+        merits = {i: s.merit * shares[i] for i, (s, _) in sorted(splits.items()) if s.sides.any()}
         if not merits or not (k or max(merits.values()) >= least_merit):
             break
         label = max(merits, key=merits.__getitem__)

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fastdbe.change.passages import passages
+from fastdbe.encoder import EncodedUsage, Encoder
 from fastdbe.sense.clusters import Points, divide, fold_order
-from fastdbe.sense.encoder import ENCODED_USES, Encoder, encode
 from fastdbe.sense.result import Sample, Senses, checked_names
 from fastdbe.sense.views import Views, surroundings, views_of
 from fastdbe.support.arrays import unit
@@ -70,18 +71,19 @@ def find_senses(
         k = check_integer("k", max(len(cued), 2) if k is None else k, len(cued) or 1, MOST_SENSES)
     with model.analysing("senses") as usage:
         design, views = usage.design(Comparison(scope=scope)), views_of(usage)
-        limit = {} if encoder is None else {"limit": ENCODED_USES}
-        batch = usage.sample(design, [term], **limit)
+        if encoder is None:
+            batch, encoded = usage.sample(design, [term]), None
+        else:
+            batch, encoded = EncodedUsage(usage, encoder, passages).encoded(design, [term])
         if not len(batch.words):
             raise InputError(f"{term.name!r} does not occur in the documents that were chosen")
         order, witnesses = fold_order(batch.witnesses)
         windows, local = surroundings(usage.corpus, batch)[order], views.local(batch)
         topical = views.topical(windows)
-        if encoder is None:
+        if encoded is None:
             seen, least = [topical, local[order]], LEAST_MERIT
         else:
-            seen = [unit(encode(usage.corpus, [term], batch, encoder))[order]]
-            least = LEAST_ENCODED_MERIT
+            seen, least = [unit(encoded)[order]], LEAST_ENCODED_MERIT
         points = Points(seen, batch.weights[order], witnesses)
         if cued:
             labels = points.grow(_seeds(views, list(cued.values()), windows, topical), k or 0)

@@ -118,8 +118,8 @@ class Senses:
         - `share`: of the word's uses in all periods.
         - `words`: its collocates, which set its uses apart from the other senses'.
         - `like`: the words that could stand in for it.
-        - `trend`: `"gained"` or `"lost"` if its share surely moved by 0.05 or more, from the period
-          `onset` on; else `"steady"`. It is missing where there is too little evidence to test.
+        - `trend`: `"gained"` or `"lost"` if its share moved by 0.05 or more, at p < 0.01, from the
+          period `onset` on; else `"steady"`. It is missing where there is too little evidence.
         - `p_value`: of a constant share. A single sense has none.
         """
         sample, (sizes, like, moves) = self._sample, self._figures

@@ -15,8 +15,9 @@ if TYPE_CHECKING:
     from fastdbe.sense.result import Sample
 
 TRENDS = "steady", "lost", "gained"
-#: A sense is gained or lost only if its share moves this far.
-LEAST_CHANGE = 0.05
+#: A sense is gained or lost only if its share moves this far, with a p-value under this. People
+#: look at many words, and nothing else allows for that.
+LEAST_CHANGE, TREND_LEVEL = 0.05, 0.01
 #: The correction for misread uses is itself unsure, by this part of their share
 #: (benchmarks/sense_merged.py).
 DOUBT = 0.7
@@ -87,12 +88,12 @@ def trends(sample: Sample, votes: Votes) -> dict[str, np.ndarray]:
         if n == 2:
             p[1], onsets[1] = p[0], onsets[0]
     change = np.zeros(n)
-    if (p < LEVEL).any():
+    if (p < TREND_LEVEL).any():
         means = sample.usage.means(sample.design, batch.with_contexts(votes.values))
         masses, late = means.masses.sum(axis=1), np.arange(len(means.masses)) >= onsets[:, None]
         before, after = (ratio(side * masses, (side @ masses)[:, None]) for side in (~late, late))
         change = np.vecdot(after - before, means.values[:, :n].T)
-    moved = (p < LEVEL) & (np.abs(change) >= LEAST_CHANGE)
+    moved = (p < TREND_LEVEL) & (np.abs(change) >= LEAST_CHANGE)
     trend = np.where(np.isnan(p) & (n > 1), -1, moved * (1 + (change > 0)))
     return {"trend": trend, "onset": np.where(moved, onsets, -1), "p_value": p}
 

@@ -58,7 +58,10 @@ class Views:
         usage.concordance.index()
         counts = design.counts.sum(axis=0)
         frequent = np.argsort(-counts, kind="stable")[: min(WORDS, np.count_nonzero(counts))]
-        batches = usage.map_samples(design, np.sort(frequent), lambda batch: batch, USES_EACH)
+        # All documents lie in one cell, so this sample owes nothing to dates.
+        batches = usage.map_samples(
+            design, np.sort(frequent), lambda b: b, USES_EACH, np.zeros_like
+        )
         batch = Batch(*map(np.concatenate, zip(*batches, strict=True)))
         sizes = np.concatenate([np.diff(part.offsets) for part in batches])
 

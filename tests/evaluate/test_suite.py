@@ -43,8 +43,9 @@ def test_baselines_stand_beside_the_model_in_tables(run, capsys):
     arguments = ["evaluate", run, "--study", "topic,gold", "--topic", "section", "--threads", "1"]
     assert main([*arguments, "--max-tokens", "10000", "--format", "table"]) == 0
     lines = capsys.readouterr().out.splitlines()
-    assert [line.split()[0] for line in lines[3:7]] == ["model", *fastdbe.baselines.METHODS]
-    assert lines[8].startswith("gold: Skipped")
+    names = ["model", *fastdbe.baselines.METHODS, "topic_vectors"]
+    assert [line.split()[0] for line in lines[3:8]] == names
+    assert lines[9].startswith("gold: Skipped")
     assert main([*arguments, "--no-baselines", "--format", "csv"]) == 0
     rows = {row["metric"]: row for row in csv.DictReader(capsys.readouterr().out.splitlines())}
     assert float(rows["f1"]["value"]) > 0.9

@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from fastdbe import InputError
-from fastdbe.sense.transformer import Transformer
+from fastdbe.encoder.transformer import Transformer
 
 
 class Topics:

@@ -75,6 +75,12 @@ def test_a_period_without_uses_has_no_share(model):
     assert scarce.table["share"].tolist() == [1] and len(scarce.examples()) == 1
 
 
+def test_more_periods_than_uses_of_each_word_in_the_views(planted):
+    frame = planted.assign(time=1900 + np.arange(len(planted)) % 60)
+    model = fastdbe.train(frame, author="author", dim=16, epochs=4, threads=1)
+    assert len(model.senses("double")) == 2
+
+
 def test_too_few_witnesses_give_no_trend_and_no_band(model, caplog):
     senses = model.senses("shifting", by="party")
     assert len(senses) == 2 and "too few" in caplog.text

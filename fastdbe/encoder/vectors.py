@@ -1,31 +1,27 @@
-"""The option `encoder`: vectors of uses from a pretrained model, or from the user's function."""
+"""Vectors of a few words' uses from an encoder, and the test of change on them."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from itertools import pairwise
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from fastdbe.change.passages import passages
 from fastdbe.corpus import Corpus
-from fastdbe.sense.transformer import load_transformer
+from fastdbe.encoder.transformer import load_transformer
 from fastdbe.support.arrays import unit
 from fastdbe.support.errors import InputError
 from fastdbe.support.progress import Progress
 from fastdbe.usage import Batch, Comparison, Evidence, Term, Usage
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from fastdbe.change.analysis import Analysis
-    from fastdbe.change.answers import Compute
-
 #: A Hugging Face name, a folder, or a function from (texts, starts, ends) to a row for each use.
 Encoder = str | os.PathLike[str] | Callable[[list[str], list[int], list[int]], Any]
+#: From a corpus, a word, and its uses' documents and places to those texts, starts and ends.
+Passages = Callable[[Corpus, str, np.ndarray, np.ndarray], tuple[list[str], list[int], list[int]]]
 Use = tuple[str, int, int]
 
 ENCODED_USES = 500  # sampled of a word
@@ -42,16 +38,32 @@ class EncodedUsage(Usage):
     An encoder reads only the terms, so the drift that all words share is unknown and stays in.
     """
 
-    def __init__(self, usage: Usage, encoder: Encoder):
+    def __init__(self, usage: Usage, encoder: Encoder, passages: Passages):
+        if not (callable(encoder) or isinstance(encoder, str | os.PathLike)):
+            raise InputError(
+                "encoder must be a Hugging Face name, a folder, or a function of (texts, starts, "
+                f"ends), not {encoder!r}"
+            )
         vars(self).update(vars(usage))
-        self._plain, self._encoder = usage, encoder
+        self._plain, self._encoder, self._passages = usage, encoder, passages
+
+    def encoded(self, design: Any, terms: Sequence[Term]) -> tuple[Batch, np.ndarray]:
+        """A sample of the terms' uses, and a row of length about 1 for each, on the principal axes
+        of its own term's uses."""
+        batch = self.sample(design, terms, max(ENCODED_USES, len(design.span_of)))
+        words = [
+            self._uses(terms[word].name, batch.documents[first:last], batch.places[first:last])
+            for word, (first, last) in zip(batch.words, pairwise(batch.offsets), strict=True)
+        ]
+        known = _vectors(self.corpus, self._encoder, [use for uses in words for use in uses])
+        parts = [_reduce(np.stack([known[use] for use in uses])) for uses in words]
+        return batch, np.vstack([np.empty((0, DIMENSIONS), np.float32), *parts])
 
     def evidence(self, comparison: Comparison = _ALL, terms: Sequence[Term] = ()) -> Evidence:
         if not terms:
             return self._plain.evidence(comparison)
         design = self.design(comparison)
-        batch = self.sample(design, terms, ENCODED_USES)
-        vectors = encode(self.corpus, terms, batch, self._encoder)
+        batch, vectors = self.encoded(design, terms)
         figures = self.test(design, batch.with_contexts(vectors))
         figures.attrs |= {"shared_drift": None, "shifted_words": [], "typical_effect": None}
         plain = self._plain.evidence(comparison, terms)
@@ -61,45 +73,14 @@ class EncodedUsage(Usage):
         plain.sides.add(self.net(design, self.sample(design, terms)), found)
         return replace(plain, figures=figures, pace=plain.pace[:0])
 
-
-def encoded_table(
-    model: Analysis,
-    comparison: Comparison,
-    compute: Compute,
-    terms: Sequence[Term],
-    encoder: Encoder,
-) -> pd.DataFrame:
-    """The table that `compute` makes for some terms, from an encoder's vectors of their uses."""
-    if not terms:
-        raise InputError("an encoder is too slow for the whole vocabulary: name some with words=")
-    with model.analysing("an encoder") as usage:
-        return compute(EncodedUsage(usage, encoder), comparison, terms)
-
-
-def encode(corpus: Corpus, terms: Sequence[Term], batch: Batch, encoder: Encoder) -> np.ndarray:
-    """A row of length about 1 for each use, on the principal axes of its own word's uses."""
-    if not (callable(encoder) or isinstance(encoder, str | os.PathLike)):
-        raise InputError(
-            "encoder must be a Hugging Face name, a folder, or a function of (texts, starts, "
-            f"ends), not {encoder!r}"
-        )
-    words = [
-        _uses(corpus, terms[word].name, batch.documents[first:last], batch.places[first:last])
-        for word, first, last in zip(batch.words, batch.offsets, batch.offsets[1:], strict=False)
-    ]
-    known = _vectors(corpus, encoder, [use for uses in words for use in uses])
-    parts = [_reduce(np.stack([known[use] for use in uses])) for uses in words]
-    return np.vstack([np.empty((0, DIMENSIONS), np.float32), *parts])
-
-
-def _uses(corpus: Corpus, word: str, documents: np.ndarray, places: np.ndarray) -> list[Use]:
-    """The passages, with the lemma in place of any other form: else forms would pass for senses."""
-    uses = []
-    for text, start, end in zip(*passages(corpus, word, documents, places), strict=True):
-        if (written := text[start:end]).casefold() != word.casefold():
-            written = word[0].upper() + word[1:] if written[:1].isupper() else word
-        uses.append((text[:start] + written + text[end:], start, start + len(written)))
-    return uses
+    def _uses(self, word: str, documents: np.ndarray, places: np.ndarray) -> list[Use]:
+        """The passages, with the lemma in place of any other form: forms would pass for senses."""
+        uses, found = [], self._passages(self.corpus, word, documents, places)
+        for text, start, end in zip(*found, strict=True):
+            if (written := text[start:end]).casefold() != word.casefold():
+                written = word[0].upper() + word[1:] if written[:1].isupper() else word
+            uses.append((text[:start] + written + text[end:], start, start + len(written)))
+        return uses
 
 
 def _vectors(corpus: Corpus, encoder: Encoder, uses: list[Use]) -> dict[Use, np.ndarray]:
