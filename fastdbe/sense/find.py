@@ -11,7 +11,8 @@ import numpy as np
 from fastdbe.change.passages import passages
 from fastdbe.encoder import EncodedUsage, Encoder
 from fastdbe.sense.clusters import Points, divide, fold_order
-from fastdbe.sense.result import Sample, Senses, checked_names
+from fastdbe.sense.result import Senses, checked_names
+from fastdbe.sense.sample import Sample
 from fastdbe.sense.views import Views, surroundings, views_of
 from fastdbe.support.arrays import unit
 from fastdbe.support.errors import InputError, check_integer

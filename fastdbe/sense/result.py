@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -14,54 +14,15 @@ from fastdbe.change.answers import labels as spelt
 from fastdbe.change.examples import cite, varied
 from fastdbe.change.selection import Lines
 from fastdbe.change.uses import quote, use_table
+from fastdbe.sense.sample import Sample
 from fastdbe.sense.shares import TRENDS, Votes, bands, trends, votes
-from fastdbe.sense.views import subset, views_of
-from fastdbe.support.arrays import ratio
+from fastdbe.sense.views import subset
 from fastdbe.support.blas import one_blas_thread
 from fastdbe.support.errors import InputError, check_integer, listed
-from fastdbe.support.nearest import nearest
-from fastdbe.usage import SHOWN, Batch, Term, Usage, as_tuple
+from fastdbe.usage import as_tuple
 
 if TYPE_CHECKING:
-    from fastdbe.change.analysis import Analysis
-
-COLLOCATE_USES = 1_000  # read of a word
-
-
-class Sample(NamedTuple):
-    """The uses that were read of a word, with their `local` view."""
-
-    model: Analysis
-    usage: Usage
-    design: Any
-    term: Term
-    batch: Batch
-    local: np.ndarray
-
-    def population(self) -> np.ndarray:
-        """The weights of the uses in the word's whole text, where periods are not sampled alike."""
-        batch, (found,) = self.batch, self.usage.concordance.find([self.term])
-        documents = found[self.design.locate(found[:, 0], found[:, 1])[0] >= 0, 0]
-        counts = np.bincount(self.usage.corpus.period_ids[documents])
-        masses = np.bincount(batch.periods, batch.weights, len(counts))
-        weights = batch.weights * ratio(counts, masses)[batch.periods]
-        return np.asarray(weights / weights.sum())
-
-    def collocates(self, inside: np.ndarray) -> list[str]:
-        """The context words that set some uses apart. Grammar and single letters say little."""
-        ranked = self.usage.collocation.rank(self.batch, inside, 3 * SHOWN, COLLOCATE_USES)
-        found = ranked.words[0, 1][ranked.words[0, 1] >= 0]
-        merits = ranked.strengths[0, 1, : len(found)] * views_of(self.usage).weights[found] ** 3
-        words = [self.model.words[i] for i in found[np.argsort(-merits, kind="stable")].tolist()]
-        return sorted(words, key=lambda word: len(word) == 1 and word.isascii())[:SHOWN]
-
-    def like(self, chances: np.ndarray) -> list[list[str]]:
-        """For each sense, the frequent words whose contexts are most like its own."""
-        views, own = views_of(self.usage), set(self.term.parts)
-        means = (chances.T * self.batch.weights).astype(np.float32) @ self.local
-        found = nearest(means, views.directions, SHOWN + len(own))
-        rows = (views.words[row[row >= 0]].tolist() for row in found)
-        return [[self.model.words[i] for i in row if i not in own][:SHOWN] for row in rows]
+    pass
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from fastdbe.change.answers import published
+from fastdbe.sense.sample import Sample
 from fastdbe.support.arrays import ratio
 from fastdbe.usage import LEVEL, Batch
-
-if TYPE_CHECKING:
-    from fastdbe.sense.result import Sample
 
 TRENDS = "steady", "lost", "gained"
 #: A sense is gained or lost only if its share moves this far, with a p-value under this. People
