@@ -116,6 +116,7 @@ def link_copies(
     cdef const int32_t *text = &tokens[0]
     with nogil:
         for i in range(n):
+            prefetch_text(text, starts[min(i + AHEAD, n - 1)], ends[min(i + AHEAD, n - 1)])
             sign(text + starts[i], ends[i] - starts[i], signature)
             for k in range(HASHES + 1):
                 signatures[k, i] = signature[k]

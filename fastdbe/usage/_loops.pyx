@@ -29,11 +29,19 @@ cdef extern from "contexts.h" nogil:
 
 cdef enum:
     REACH = 5  # words on each side of a use
+    AHEAD = 12  # items between a prefetch and its read
     SPANS = 12  # at most, for the test
     BUCKETS = 48  # at most ROW, and a multiple of 8
     WITNESSES = 6  # with fewer, even full agreement has a chance above 0.05
 
 WIDTH, WINDOW, MAX_SPANS, MAX_BUCKETS, MIN_WITNESSES = ROW, REACH, SPANS, BUCKETS, WITNESSES
+
+
+cdef inline void prefetch_text(const int32_t *tokens, int64_t start, int64_t end) noexcept nogil:
+    cdef int line
+    for line in range(4):
+        prefetch(tokens + min(start + 16 * line, end))
+
 
 include "_copies.pxi"
 include "_sample.pxi"
@@ -43,4 +51,5 @@ include "_table.pxi"
 include "_drift.pxi"
 include "_agreement.pxi"
 include "_scores.pxi"
+include "_rates.pxi"
 include "_collocates.pxi"

@@ -2,7 +2,6 @@
 
 cdef enum:
     SLOTS = 2 * REACH
-    AHEAD = 12  # uses between a prefetch and its read
 
 cdef packed struct Document:
     int64_t start
@@ -37,8 +36,7 @@ def find_uses(
             n = 0
             while n < 256 and i < starts.shape[0]:
                 k = min(i + AHEAD, starts.shape[0] - 1)
-                for row in range(3):
-                    prefetch(&tokens[0] + min(starts[k] + 16 * row, ends[k]))
+                prefetch_text(&tokens[0], starts[k], ends[k])
                 text, end = &tokens[0] + starts[i], min(place + 256, ends[i] - starts[i])
                 for k in range(place, end):
                     found[n][0], found[n][1], found[n][2] = <int32_t> i, <int32_t> k, text[k]
@@ -49,50 +47,62 @@ def find_uses(
             for k in range(n):
                 row = cursor[found[k][2]]
                 uses[row, 0], uses[row, 1], cursor[found[k][2]] = found[k][0], found[k][1], row + 1
+                prefetch(&uses[row, 0] + 16)
 
 
 # A part of the documents, such as a period, that gets its own share of a word's sample.
 cdef struct Cell:
-    double size  # its uses, after each witness's cap
-    double rate  # the share of them to read
-    double credit  # each use adds its chance, and is read when this reaches 1
+    int64_t size  # its uses, after each witness's cap
     int64_t count  # of the current witness's uses, and then of those that were kept
+    uint32_t rate  # the share to read, of WHOLE
+    uint32_t credit  # each use adds the rate, and is read when this reaches WHOLE
 
-cdef struct Place:
-    int32_t cell
-    int32_t witness
+cdef enum:
+    WHOLE = 1 << 30
 
 
-cdef double share_out(
-    const int32_t[:, ::1] uses, Py_ssize_t first, Py_ssize_t last, const Place *places,
-    double limit, double cap, Cell *cells, Py_ssize_t n_cells, float *chances,
+cdef Py_ssize_t cap_witnesses(
+    const int32_t[:, ::1] uses, Py_ssize_t first, Py_ssize_t last, const int32_t[:, ::1] places,
+    Py_ssize_t cap, Cell *cells, int32_t[:, ::1] left,
 ) noexcept nogil:
-    """Give each use its chance under the `cap`, and each cell its rate. Return a cell's quota."""
-    cdef Py_ssize_t i, end, run = first, open_cells = 1
-    cdef double level = 0, spare = 1
+    """Leave the index and cell of an even `cap` of each witness's uses in a cell, and count them."""
+    cdef Py_ssize_t i, k, n = 0, run = 0, end
+    cdef int32_t witness
     cdef Cell *cell
-    memset(cells, 0, n_cells * sizeof(Cell))
-    while run < last:
-        end = run
-        while end < last and places[uses[end, 0]].witness == places[uses[run, 0]].witness:
-            prefetch(places + uses[min(end + AHEAD, last - 1), 0])
-            cells[places[uses[end, 0]].cell].count += 1
-            end += 1
-        for i in range(run, end):
-            cell = cells + places[uses[i, 0]].cell
-            chances[i - first] = <float> (cap / cell.count) if cell.count > cap else 1
-            cell.size += chances[i - first]
-        for i in range(run, end):
-            cells[places[uses[i, 0]].cell].count = 0
-        run = end
-    while open_cells and spare > 0.5:
-        spare, open_cells = limit, 0
+    for i in range(first, last):
+        prefetch(&places[uses[min(i + 2 * AHEAD, last - 1), 0], 0])
+        witness = places[uses[i, 0], 1]
+        run = n if i == first or witness != places[uses[i - 1, 0], 1] else run
+        left[n, 0], left[n, 1], n = <int32_t> (i - first), places[uses[i, 0], 0], n + 1
+        if n - run > cap and (i + 1 == last or witness != places[uses[i + 1, 0], 1]):
+            for k in range(run, n):
+                cells[left[k, 1]].count += 1
+            end, n = n, run
+            for k in range(run, end):
+                cell = cells + left[k, 1]
+                cell.credit += cap
+                left[n, 0], left[n, 1] = left[k, 0], left[k, 1]
+                n += cell.credit >= cell.count
+                cell.credit -= cell.count * (cell.credit >= cell.count)
+            for k in range(run, n):
+                cells[left[k, 1]].count = cells[left[k, 1]].credit = 0
+    for k in range(n):
+        cells[left[k, 1]].size += 1
+    return n
+
+
+cdef double share_out(double limit, Cell *cells, Py_ssize_t n_cells) noexcept nogil:
+    """Give each cell its rate, and return the quota of those that cannot be read whole."""
+    cdef Py_ssize_t i, unfilled = 1
+    cdef double level = 0, spare = 1
+    while unfilled and spare > 0.5:
+        spare, unfilled = limit, 0
         for i in range(n_cells):
             spare -= min(cells[i].size, level)
-            open_cells += cells[i].size > level
-        level += spare / max(open_cells, 1)
+            unfilled += cells[i].size > level
+        level += spare / max(unfilled, 1)
     for i in range(n_cells):
-        cells[i].rate = level / cells[i].size if cells[i].size > level else 1
+        cells[i].rate = <uint32_t> (WHOLE * (level / cells[i].size if cells[i].size > level else 1))
     return level
 
 
@@ -182,7 +192,7 @@ cdef void weigh_uses(
 def read_uses(
     const int32_t[::1] tokens,
     const Document[::1] documents,
-    const int32_t[:, ::1] cell_and_witness,
+    const int32_t[:, ::1] places,
     Py_ssize_t n_cells,
     const int64_t[::1] offsets,
     const int32_t[:, ::1] uses,
@@ -196,8 +206,9 @@ def read_uses(
 ):
     """The work of `sample.read_windows`. Word v has uses[offsets[v]:offsets[v + 1]], as (document, place).
 
-    `extents` has the tokens of each use, or is empty if all have one. Returns the new offsets, the
-    uses that were kept, and their witnesses, weights, windows and the windows' strengths.
+    `places` has each document's cell and witness, and `extents` the tokens of each use, unless all
+    have one. Returns the new offsets, the uses that were kept, and their witnesses, weights,
+    windows and the windows' strengths.
     """
     counts = np.diff(offsets)
     cdef const int64_t[::1] rooms = np.minimum(counts, 2 * np.asarray(limits) + n_cells)
@@ -212,43 +223,42 @@ def read_uses(
     )
     cdef int64_t[::1] edges = result[0], kept = result[1], picks = np.empty(longest + 1, np.int64)
     cdef int32_t[::1] witnesses = result[2], met = np.empty(skipped.shape[0] + 1, np.int32)
-    cdef float[::1] weights = result[3], chances = np.empty(longest, np.float32)
+    cdef float[::1] weights = result[3]
     cdef float[::1] together = np.zeros(skipped.shape[0], np.float32)
-    cdef int32_t[:, ::1] words = result[4]
+    cdef int32_t[:, ::1] words = result[4], left = np.empty((longest + 1, 2), np.int32)
     cdef float[:, ::1] strengths = result[5]
     cdef uint64_t[::1] table = np.empty(8 * np.max(rooms, initial=0) + 1, np.uint64)
     cdef uint8_t[::1] memory = np.empty(n_cells * sizeof(Cell), np.uint8)
     cdef const uint64_t[::1] odd = MULTIPLIERS
     cdef Cell *cells = <Cell *> &memory[0]
     cdef Cell *cell
-    cdef const Place *places = <const Place *> &cell_and_witness[0, 0]
     cdef const Document *document
     cdef const int32_t *text
-    cdef Py_ssize_t v, i, j, k, n = 0, first, count, n_picks, at, extent, far
+    cdef Py_ssize_t v, i, j, k, n = 0, first, count, n_picks, at, extent, far, cap
     cdef int32_t gap = <int32_t> skipped.shape[0] - 1
     cdef uint64_t key, size
-    cdef double quota = 0, cap
+    cdef double quota = 0
     cdef bint thinned, again
     with nogil:
         for v in range(offsets.shape[0] - 1):
             first, count, size, again = offsets[v], offsets[v + 1] - offsets[v], 1, True
-            cap = <double> limits[v] / (2 * WITNESSES)
+            cap = limits[v] // (2 * WITNESSES) + 1
             thinned = count > cap
             if thinned:
-                quota = share_out(uses, first, first + count, places, limits[v], cap, cells, n_cells, &chances[0])
+                memset(cells, 0, n_cells * sizeof(Cell))
+                count = cap_witnesses(uses, first, first + count, places, cap, cells, left)
+                quota = share_out(limits[v], cells, n_cells)
             while size < <uint64_t> (4 * rooms[v]):
                 size *= 2
             while again:
                 n, n_picks, again = edges[v], 0, False
                 for k in range(n_cells if thinned else 0):
-                    cells[k].credit, cells[k].count = 0.5, 0
-                for i in range(first, first + count):
-                    picks[n_picks], k = i, 1
+                    cells[k].credit, cells[k].count = WHOLE // 2, 0
+                for i in range(count):
+                    picks[n_picks], k = first + i, 1
                     if thinned:
-                        cell = cells + places[uses[i, 0]].cell
-                        cell.credit += cell.rate * chances[i - first]
-                        k = cell.credit >= 1
-                        cell.credit -= k
+                        picks[n_picks], cell = first + left[i, 0], cells + left[i, 1]
+                        k, cell.credit = (cell.credit + cell.rate) // WHOLE, (cell.credit + cell.rate) % WHOLE
                     n_picks += k
                 memset(&table[0], 0, size * sizeof(uint64_t))
                 for k in range(n_picks):
@@ -281,11 +291,11 @@ def read_uses(
                         kept[n], witnesses[n] = i, document.witness
                         n += 1
                         if thinned:
-                            cells[places[uses[i, 0]].cell].count += 1
+                            cells[places[uses[i, 0], 0]].count += 1
                 # Where copies took up most of a cell's quota, more of the cell is read.
                 for k in range(n_cells if thinned else 0):
-                    if cells[k].rate < 1 and 2 * cells[k].count + 1 < quota:
-                        cells[k].rate, again = min(2 * cells[k].rate, 1), True
+                    if cells[k].rate < WHOLE and 2 * cells[k].count + 1 < quota:
+                        cells[k].rate, again = min(2 * cells[k].rate + 1, WHOLE), True
             first, edges[v + 1] = edges[v], n
             if n > first:
                 weigh_uses(

@@ -51,15 +51,30 @@ def tabulate(
     return result
 
 
-def tail_squares(const float[:, :, ::1] sums):
-    """The squared length of the sum of sums[i, t:], for each i and t."""
+def sweep(
+    const float[:, :, ::1] sums,
+    const float[:, :, ::1] loadings,
+    const float[:, :, ::1] betas,
+    const int64_t[::1] knots,
+):
+    """For the residuals sums − loadings @ betas: the squared length of their sum from each
+    period on, and their sum under the hinge at each of the `knots`. See path.py."""
     cdef float[:, ::1] squares = np.empty((sums.shape[0], sums.shape[1]), np.float32)
-    cdef Py_ssize_t i, t
-    cdef float total[ROW]
+    cdef float[:, :, ::1] hinges = np.empty((sums.shape[0], knots.shape[0], ROW), np.float32)
+    cdef Py_ssize_t i, t, k, knot
+    cdef float[ROW] tail, hinge
     with nogil:
         for i in range(sums.shape[0]):
-            memset(total, 0, sizeof(total))
+            memset(tail, 0, sizeof(tail))
+            memset(hinge, 0, sizeof(hinge))
+            knot = knots.shape[0] - 1
             for t in range(sums.shape[1] - 1, -1, -1):
-                add(total, 1, &sums[i, t, 0])
-                squares[i, t] = dot(total, total)
-    return np.asarray(squares)
+                if t == knots[knot]:
+                    assign(&hinges[i, knot, 0], 1, hinge)
+                    knot -= 1
+                add(tail, 1, &sums[i, t, 0])
+                for k in range(loadings.shape[2]):
+                    add(tail, -loadings[i, t, k], &betas[i, k, 0])
+                add(hinge, 1, tail)
+                squares[i, t] = dot(tail, tail)
+    return np.asarray(squares), np.asarray(hinges)

@@ -78,11 +78,12 @@ def sign_flip_p(
 def q_values(p: np.ndarray) -> np.ndarray:
     """Benjamini and Hochberg's false discovery rates. NaN is no test, and stays NaN.
 
+    scipy.stats has them too, but takes a second to import.
+
     >>> q_values(np.array([0.01, np.nan, 0.5])).tolist()
     [0.02, nan, 0.5]
     """
-    from scipy.stats import false_discovery_control
-
-    q, tested = np.full(len(p), np.nan), ~np.isnan(p)
-    q[tested] = false_discovery_control(p[tested])
+    order = np.argsort(p, kind="stable")[: np.count_nonzero(~np.isnan(p))]
+    rates, q = p[order] * (len(order) / np.arange(1, len(order) + 1)), np.full(len(p), np.nan)
+    q[order] = np.minimum.accumulate(rates[::-1])[::-1]
     return q

@@ -65,21 +65,21 @@ class Ramps(NamedTuple):
     Each is the difference of two hinges over its length, and a hinge rises from its knot on.
     """
 
-    hinges: np.ndarray  # knots × periods
+    knots: np.ndarray
     first: np.ndarray  # each ramp's knots
     last: np.ndarray
     lengths: np.ndarray
     halfway: np.ndarray  # the cut in its middle
     profiles: np.ndarray  # ramps × periods
+    squares: np.ndarray  # of those
 
     @classmethod
     def over(cls, periods: int) -> "Ramps":
-        knots = np.unique(np.linspace(0, periods - 1, 2 * loops.MAX_SPANS).round().astype(int))
+        knots = np.unique(np.linspace(0, periods - 1, loops.MAX_SPANS + 1).round().astype(int))
         first, last = np.nonzero(knots[:, None] + 2 <= knots)
-        hinges = np.maximum(np.arange(periods) - knots[:, None], 0).astype(np.float32)
         lengths, halfway = knots[last] - knots[first], (knots[first] + knots[last] - 1) // 2
-        profiles = (hinges[first] - hinges[last]) / lengths[:, None]
-        return cls(hinges, first, last, lengths, halfway, profiles)
+        profiles = np.clip((np.arange(periods) - knots[first, None]) / lengths[:, None], 0, 1)
+        return cls(knots, first, last, lengths, halfway, profiles, profiles**2)
 
 
 def fit_path(cells: Cells, moving: np.ndarray | bool = True) -> Path:
@@ -93,9 +93,7 @@ def fit_path(cells: Cells, moving: np.ndarray | bool = True) -> Path:
         # The new move is found first, and then each earlier one again in its light.
         for move in (count, *range(1, count)):
             others = np.delete(moves[active, :, : count + 1], move, axis=2)
-            chances, prior, evidence = _weigh_moves(
-                Cells(*(c[active] for c in cells)), others, ramps
-            )
+            chances, prior, evidence = _weigh_moves(cells, active, others, ramps)
             kept = evidence > (np.log(FURTHER_MOVE) if move == count > 1 else -np.inf)
             own, chances, prior = active[kept], chances[kept], prior[kept]
             moves[own, :, move] = chances[:, periods - 1 :] @ ramps.profiles
@@ -106,47 +104,51 @@ def fit_path(cells: Cells, moving: np.ndarray | bool = True) -> Path:
                 logs = np.log(chances + 1e-300)
                 occam[own] = np.vecdot(chances, np.log(prior + 1e-300) - logs)
                 choices[own] = np.exp(-np.vecdot(chances, logs))
-    betas, inverse = _least_squares(moves, cells)
+    betas, inverse = _least_squares(moves, cells.masses, cells.sums)
     return Path(
         moves, betas, betas @ betas.mT, cells.noise[:, None, None] * inverse, sudden, occam, choices
     )
 
 
-def _least_squares(moves: np.ndarray, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
+def _least_squares(
+    moves: np.ndarray, masses: np.ndarray, sums: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """β, and its covariance for unit noise. A move that repeats others, or is 0, gets none."""
-    information = moves.mT @ (cells.masses[..., None] * moves)
+    information = moves.mT @ (masses[..., None] * moves)
     ridged = np.linalg.inv(information + 1e-4 * np.eye(moves.shape[-1]))
-    return ridged @ (moves.mT.astype(np.float32) @ cells.sums), ridged @ information @ ridged
+    return ridged @ (moves.mT.astype(np.float32) @ sums), ridged @ information @ ridged
 
 
-def _weigh_moves(cells: Cells, known: np.ndarray, ramps: Ramps) -> tuple[np.ndarray, ...]:
+def _weigh_moves(
+    cells: Cells, words: np.ndarray, known: np.ndarray, ramps: Ramps
+) -> tuple[np.ndarray, ...]:
     """The posterior and the prior over all jumps and then ramps, beside some `known` moves; and
     the log of their mean likelihood against no further move.
 
     If a move explains x times what noise would, in ν dimensions, its likelihood at the best size
     is exp(ν (x − 1 − ln x) / 2).
     """
-    betas, inverse = _least_squares(known, cells)
-    loadings = cells.masses[..., None] * known
-    residuals = cells.sums - loadings.astype(np.float32) @ betas.astype(np.float32)
-    along = (ramps.hinges @ residuals).astype(float)
-    gram, first, last = along @ along.mT, ramps.first, ramps.last
+    masses, open_cuts, noise, dimensions = (part[words] for part in cells[1:])
+    sums = cells.sums if len(words) == len(cells.sums) else cells.sums[words]
+    (betas, inverse), loadings = _least_squares(known, masses, sums), masses[..., None] * known
+    tails, hinges = loops.sweep(sums, loadings.astype("f4"), betas.astype("f4"), ramps.knots)
+    gram, first, last = hinges.astype(float) @ hinges.mT.astype(float), ramps.first, ramps.last
     by_ramp = gram[:, first, first] + gram[:, last, last] - 2 * gram[:, first, last]
-    pull = np.hstack([loops.tail_squares(residuals)[:, 1:], by_ramp / ramps.lengths**2])
+    pull = np.hstack([tails[:, 1:], by_ramp / ramps.lengths**2])
 
     after = np.cumsum(loadings[:, :0:-1], axis=1)[:, ::-1]
     shared = np.hstack([after, ramps.profiles @ loadings])
-    square = np.hstack([after[..., 0], cells.masses @ ramps.profiles.T**2])
-    information = square - np.vecdot(shared @ inverse, shared)
-    possible = np.hstack([cells.open_cuts, cells.open_cuts[:, ramps.halfway]])
+    square = np.hstack([after[..., 0], masses @ ramps.squares.T])
+    information = square - np.einsum("wpk,wpk->wp", shared @ inverse, shared)
+    possible = np.hstack([open_cuts, open_cuts[:, ramps.halfway]])
     possible &= information > 1e-4 * square
     # Jumps and ramps are equally likely beforehand.
     kinds = np.split(possible, [after.shape[1]], axis=1)
     prior = np.hstack([ratio(kind, kind.sum(axis=1, keepdims=True)) for kind in kinds])
     prior = ratio(prior, prior.sum(axis=1, keepdims=True))
 
-    explained = np.maximum(ratio(pull, information * cells.noise[:, None], possible), 1)
-    logs = cells.dimensions[:, None] / 2 * (explained - 1 - np.log(explained))
+    explained = np.maximum(ratio(pull, information * noise[:, None], possible), 1)
+    logs = dimensions[:, None] / 2 * (explained - 1 - np.log(explained))
     top = logs.max(axis=1, keepdims=True)
     joint = prior * np.exp(np.maximum(logs - top, -80))
     total = joint.sum(axis=1, keepdims=True)

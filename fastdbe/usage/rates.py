@@ -6,7 +6,7 @@ document's c is whether it lies after it, less what its author and its stratum p
 
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -130,7 +130,8 @@ class Frequency:
         if not design.adjusted:
             return counts, np.ones((2, len(design.span_starts), n), np.float32)
         sides = np.array([1 - design.cuts.T, design.cuts.T])
-        weighted = (_runs(uses.places[:, 0], uses.offsets, len(self.sizes)) @ self._weights).T
+        whole = np.array([0, len(self.sizes)]), np.empty(0, np.int32)
+        weighted = loops.sum_documents(uses.offsets, uses.places, self._weights, *whole)[0][:, 0].T
         rates = ratio(weighted.reshape(2, -1, n), self._weighted)
         return counts, ratio(rates * (sides @ design.counts.sum(axis=1))[..., None], sides @ counts)
 
@@ -151,23 +152,15 @@ class Frequency:
         """
         from scipy.special import ndtr
 
-        design, n, size = self.design, len(uses.words), len(self.sizes)
-        edges, loadings, usable, units, unit_sizes = self._buckets
-        rows, words = uses.places[:, 0], np.repeat(np.arange(n), np.diff(uses.offsets))
-        cells = np.searchsorted(words * size + rows, (np.arange(n)[:, None] * size + edges[:-1]))
-        cells, rates = np.append(cells, len(rows)), np.diff(uses.offsets) / self.sizes.sum()
-        scores = (_runs(rows, cells, size) @ self.contrasts).reshape(n, len(loadings), -1)
-        scores = scores - rates[:, None, None] * loadings
-
-        owners = units.take(rows)
-        (firsts,) = np.nonzero(np.diff(words * size + owners, prepend=-1))
-        counts, words = np.diff(firsts, append=len(rows)), words[firsts]
-        terms = counts * (counts - 2 * rates[words] * unit_sizes[owners[firsts]])
-        residual = np.bincount(words, terms, n) + rates**2 * (unit_sizes @ unit_sizes)
+        edges, loadings, usable, units, values, size = self._buckets
+        sums, squares = loops.sum_documents(uses.offsets, uses.places, values, edges, units)
+        rates = np.diff(uses.offsets) / self.sizes.sum()
+        scores = sums[..., 1:] - rates[:, None, None] * loadings
+        residual = squares - 2 * rates * sums[..., 0].sum(axis=1) + rates**2 * size
         variance = np.maximum(np.square(scores).sum(axis=1), residual[:, None] * self._spread)
         z = ratio(abs(scores.sum(axis=1)), np.sqrt(variance), usable).max(axis=1, initial=0)
-        tested = np.count_nonzero(np.diff(cells).reshape(n, -1), axis=1) >= loops.MIN_WITNESSES
-        tested &= usable.any() and not design.provisional
+        tested = np.count_nonzero(sums[..., 0], axis=1) >= loops.MIN_WITNESSES
+        tested &= usable.any() and not self.design.provisional
         return np.where(tested, np.minimum(2 * usable.sum() * ndtr(-z), 1), np.nan)
 
     @cached_property
@@ -176,8 +169,9 @@ class Frequency:
 
     @cached_property
     def _buckets(self) -> tuple[np.ndarray, ...]:
-        """The buckets' edges and sums of c × tokens; the cuts that have enough witnesses; and each
-        document's unit, among which dates would be dealt, with the units' tokens."""
+        """The buckets' edges and sums of c × tokens; the cuts that have enough witnesses; each
+        document's unit, among which dates would be dealt, and that unit's tokens beside its c; and
+        the units' squared tokens."""
         design, witnesses = self.design, self.design.cells[:, 1]
         buckets = design.buckets[witnesses]
         edges = np.flatnonzero(np.diff(buckets, prepend=-1, append=-1))
@@ -186,19 +180,7 @@ class Frequency:
         first, last = (end.reduceat(spans, edges[:-1])[:, None] for end in (np.minimum, np.maximum))
         cuts = np.arange(design.cuts.shape[1])
         fewest = np.minimum((first <= cuts).sum(axis=0), (last > cuts).sum(axis=0))
-        units = np.arange(len(witnesses)) if len(design.exposure) else witnesses
-        return (
-            edges,
-            loadings,
-            2 * fewest >= loops.MIN_WITNESSES,
-            units,
-            np.bincount(units, self.sizes),
-        )
-
-
-def _runs(rows: np.ndarray, edges: np.ndarray, size: int) -> Any:
-    """The sparse matrix that sums the `rows` between each two `edges`."""
-    from scipy.sparse import csr_array
-
-    parts = np.ones(len(rows), np.float32), np.ascontiguousarray(rows), edges.astype(np.int32)
-    return csr_array(parts, (len(edges) - 1, size))
+        units = np.arange(len(spans), dtype=np.int32) if len(design.exposure) else witnesses.copy()
+        sizes = np.bincount(units, self.sizes)
+        values = np.column_stack([sizes[units].astype(np.float32), self.contrasts])
+        return edges, loadings, 2 * fewest >= loops.MIN_WITNESSES, units, values, sizes @ sizes

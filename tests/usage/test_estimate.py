@@ -4,6 +4,7 @@ from itertools import product
 
 import numpy as np
 import pytest
+from scipy.stats import false_discovery_control
 
 from fastdbe.usage import SHAPES, q_values
 from fastdbe.usage.agreement import sign_flip_p
@@ -127,8 +128,7 @@ def test_the_tail_is_safe_against_every_flip_of_signs(width):
     assert np.mean(p < 0.05) > 0.01
 
 
-def test_q_values_skip_what_was_not_tested():
-    np.testing.assert_allclose(
-        q_values(np.array([0.01, np.nan, 0.04, 0.03])), [0.03, np.nan, 0.04, 0.04]
-    )
-    assert np.isnan(q_values(np.array([np.nan]))).all()
+def test_q_values_match_scipy_and_skip_what_was_not_tested():
+    p = np.random.default_rng(3).random(50) ** 3
+    q = q_values(np.insert(p, 7, np.nan))
+    np.testing.assert_allclose(q, np.insert(false_discovery_control(p), 7, np.nan))
