@@ -65,6 +65,9 @@ class EncodedUsage(Usage):
         design = self.design(comparison)
         batch, vectors = self.encoded(design, terms)
         figures = self.test(design, batch.with_contexts(vectors))
+        # A few words fit no prior. Under one, a word's score would grow with its noise, and so with
+        # its number of senses, even where nothing changed (benchmarks/sense_rated.py).
+        figures["score"] = figures["effect"].clip(lower=0)
         figures.attrs |= {"shared_drift": None, "shifted_words": [], "typical_effect": None}
         plain = self._plain.evidence(comparison, terms)
         assert plain.sides is not None
