@@ -12,10 +12,10 @@ def count_witnesses(
     const int32_t[::1] tokens,
     const int64_t[::1] starts,
     const int64_t[::1] ends,
-    const int32_t[::1] clusters,
+    const int32_t[::1] witnesses,
     Py_ssize_t n_words,
 ):
-    """How many clusters use each word. The documents of one cluster are adjacent."""
+    """How many witnesses use each word. The documents of one witness are adjacent."""
     cdef int32_t[::1] counts = np.zeros(n_words + 1, np.int32)
     cdef int32_t[::1] last = np.full(n_words + 1, -1, np.int32)
     cdef Py_ssize_t i, j, word
@@ -23,22 +23,18 @@ def count_witnesses(
         for i in range(starts.shape[0]):
             for j in range(starts[i], ends[i]):
                 word = tokens[j] + 1
-                counts[word] += last[word] != clusters[i]
-                last[word] = clusters[i]
+                counts[word] += last[word] != witnesses[i]
+                last[word] = witnesses[i]
     return np.asarray(counts)[1:]
 
 
 def rank_collocates(
-    const int32_t[::1] tokens,
-    const int64_t[::1] starts,
-    const int64_t[::1] ends,
-    const int32_t[:] documents,
-    const int32_t[:] places,
-    const int32_t[:] extents,
+    const int32_t[:, ::1] near,
     const int64_t[::1] offsets,
+    const int32_t[::1] itself,
     const uint8_t[::1] sides,
     const float[::1] weights,
-    const int32_t[::1] clusters,
+    const int32_t[::1] witnesses,
     const float[::1] usual,
     const float[::1] surprisal,
     float borrowed,
@@ -47,7 +43,7 @@ def rank_collocates(
 ):
     """For each word and side, the `k` strongest collocates: their ids, strengths and counts.
 
-    Word i has the uses offsets[i]:offsets[i + 1], by cluster.
+    Word i has the uses offsets[i]:offsets[i + 1], by witness.
     """
     shape = (offsets.shape[0] - 1, 2, k)
     result = np.full(shape, -1, np.int32), np.zeros(shape, np.float32), np.zeros(shape, np.int32)
@@ -57,9 +53,9 @@ def rank_collocates(
     cdef int32_t[::1] touched = np.empty(usual.shape[0] + 1, np.int32)
     cdef Tally *tallies = <Tally *> &memory[0]
     cdef Tally *tally
-    cdef Py_ssize_t v, i, j, n, side, rank, first, last, nth, count
+    cdef Py_ssize_t v, i, j, n, side, rank, nth, count
     cdef double step
-    cdef int32_t word, own
+    cdef int32_t word
     cdef float mass[2]
     cdef float margin[2]
     cdef float other, strength
@@ -69,20 +65,13 @@ def rank_collocates(
             count = min(offsets[v + 1] - offsets[v], most)
             step = <double> (offsets[v + 1] - offsets[v]) / count
             for nth in range(count):
-                j = min(offsets[v] + <Py_ssize_t> ((nth + 16) * step), documents.shape[0] - 1)
-                prefetch(&starts[documents[j]])
-                prefetch(&ends[documents[j]])
-                j = min(offsets[v] + <Py_ssize_t> ((nth + 8) * step), documents.shape[0] - 1)
-                prefetch(&tokens[starts[documents[j]] + max(places[j] - REACH, 0)])
                 i = offsets[v] + <Py_ssize_t> (nth * step)
-                first = starts[documents[i]] + places[i]
-                last = first + extents[i]
                 side = sides[i]
                 mass[side] += weights[i]
-                own = tokens[first] if extents[i] == 1 else -1
-                for j in range(first - min(REACH, places[i]), min(last + REACH, ends[documents[i]])):
-                    word = tokens[j]
-                    if word < 0 or word == own or first <= j < last:
+                for j in range(SLOTS):
+                    prefetch(tallies + near[min(i + <Py_ssize_t> (2 * step), near.shape[0] - 1), j])
+                    word = near[i, j]
+                    if word == usual.shape[0] or word == itself[v]:
                         continue
                     tally = tallies + word
                     if tally.use == i + 1:
@@ -92,8 +81,8 @@ def rank_collocates(
                     tally.use = <int32_t> i + 1
                     tally.mass[side] += weights[i]
                     tally.uses[side] += 1
-                    tally.witnesses[side] += tally.witness[side] != clusters[i] + 1
-                    tally.witness[side] = clusters[i] + 1
+                    tally.witnesses[side] += tally.witness[side] != witnesses[i] + 1
+                    tally.witness[side] = witnesses[i] + 1
 
             # Two standard errors: the root of a share of n has a variance of about 1 / 4n.
             for side in range(2):

@@ -128,7 +128,7 @@ def link_copies(
                 prefetch(&ends[j])
                 prefetch(&parent[j])
                 j = min(i + 12, n - 1)
-                if previous[j] >= 0:
+                if previous[j] >= 0 and abs(ends[j] - starts[j] - ends[previous[j]] + starts[previous[j]]) <= MOST_EDITS:
                     prefetch(text + starts[j])
                     prefetch(text + starts[previous[j]])
                 j = previous[i]

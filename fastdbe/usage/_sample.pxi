@@ -119,18 +119,21 @@ cdef inline bint seen_before(uint64_t *table, uint64_t mask, uint64_t key) noexc
 
 cdef inline Py_ssize_t read_side(
     const int32_t *text, Py_ssize_t available, Py_ssize_t step, const uint8_t *skipped, int32_t gap,
-    int32_t *words,
+    int32_t *near, int32_t *words,
 ) noexcept nogil:
-    """Fill REACH `words` outwards from a use, and return how many beyond the nearest are known."""
-    cdef Py_ssize_t i = 0, n = 0, known = 0
+    """Outwards from a use, fill REACH `near` tokens as they stand and as many `words` that are not
+    skipped. Return how many of those beyond the nearest are known."""
+    cdef Py_ssize_t i, n = 0, known = 0
     cdef int32_t word
-    while n < REACH and i < available:
-        i += 1
-        word = <int32_t> min(<unsigned> text[i * step], <unsigned> gap)
-        words[n * step] = word
+    for i in range(REACH):
+        word = text[min(i + 1, available) * step]
+        word = near[i * step] = words[n * step] = word if (i < available) & (word >= 0) else gap
         n += 1 - skipped[word]
-    for i in range(n, REACH):
-        words[i * step] = gap
+    i = REACH
+    while n < REACH:
+        i += 1
+        word = words[n * step] = text[i * step] if i <= available and text[i * step] >= 0 else gap
+        n += 1 - skipped[word]
     for i in range(1, REACH):
         known += words[i * step] != gap
     return known
@@ -204,36 +207,30 @@ def read_uses(
     float correlation,
     float collocation,
 ):
-    """The work of `sample.read_windows`. Word v has uses[offsets[v]:offsets[v + 1]], as (document, place).
+    """The work of `sample.read_windows`. Word v has uses[offsets[v]:offsets[v + 1]].
 
     `places` has each document's cell and witness, and `extents` the tokens of each use, unless all
-    have one. Returns the new offsets, the uses that were kept, and their witnesses, weights,
-    windows and the windows' strengths.
+    have one. Returns the new offsets; the uses' places among all tokens; their document, extent,
+    period, witness and stratum; their weights; and their `near` tokens, `words` and `strengths`.
     """
     counts = np.diff(offsets)
     cdef const int64_t[::1] rooms = np.minimum(counts, 2 * np.asarray(limits) + n_cells)
-    cdef Py_ssize_t total = np.sum(rooms), longest = counts.max(initial=1)
-    result = (
-        np.zeros(offsets.shape[0], np.int64),
-        np.empty(total, np.int64),
-        np.empty(total, np.int32),
-        np.empty(total, np.float32),
-        np.empty((total, SLOTS), np.int32),
-        np.empty((total, SLOTS), np.float32),
-    )
-    cdef int64_t[::1] edges = result[0], kept = result[1], picks = np.empty(longest + 1, np.int64)
-    cdef int32_t[::1] witnesses = result[2], met = np.empty(skipped.shape[0] + 1, np.int32)
-    cdef float[::1] weights = result[3]
-    cdef float[::1] together = np.zeros(skipped.shape[0], np.float32)
-    cdef int32_t[:, ::1] words = result[4], left = np.empty((longest + 1, 2), np.int32)
-    cdef float[:, ::1] strengths = result[5]
+    cdef Py_ssize_t total = np.sum(rooms), longest = counts.max(initial=0) + 1
+    cdef int64_t[::1] edges = np.zeros(offsets.shape[0], np.int64), found = np.empty(total, np.int64)
+    cdef int32_t[:, ::1] about = np.empty((5, total), np.int32)
+    cdef int32_t[:, :, ::1] windows = np.empty((2, total, SLOTS), np.int32)
+    cdef int32_t[:, ::1] left = np.empty((longest, 2), np.int32), picks = np.empty_like(left)
+    cdef int32_t[::1] met = np.empty(skipped.shape[0] + 1, np.int32)
+    cdef float[::1] weights = np.empty(total, np.float32), together = np.zeros(len(skipped), "f4")
+    cdef float[:, ::1] strengths = np.empty((total, SLOTS), np.float32)
     cdef uint64_t[::1] table = np.empty(8 * np.max(rooms, initial=0) + 1, np.uint64)
-    cdef uint8_t[::1] memory = np.empty(n_cells * sizeof(Cell), np.uint8)
+    cdef uint8_t[::1] memory = np.zeros(n_cells * sizeof(Cell), np.uint8)
     cdef const uint64_t[::1] odd = MULTIPLIERS
     cdef Cell *cells = <Cell *> &memory[0]
     cdef Cell *cell
-    cdef const Document *document
+    cdef const Document *own
     cdef const int32_t *text
+    cdef int32_t *near
     cdef Py_ssize_t v, i, j, k, n = 0, first, count, n_picks, at, extent, far, cap
     cdef int32_t gap = <int32_t> skipped.shape[0] - 1
     cdef uint64_t key, size
@@ -255,43 +252,37 @@ def read_uses(
                 for k in range(n_cells if thinned else 0):
                     cells[k].credit, cells[k].count = WHOLE // 2, 0
                 for i in range(count):
-                    picks[n_picks], k = first + i, 1
+                    picks[n_picks, 0], picks[n_picks, 1], k = <int32_t> i, 0, 1
                     if thinned:
-                        picks[n_picks], cell = first + left[i, 0], cells + left[i, 1]
+                        picks[n_picks, 0], picks[n_picks, 1], cell = left[i, 0], left[i, 1], cells + left[i, 1]
                         k, cell.credit = (cell.credit + cell.rate) // WHOLE, (cell.credit + cell.rate) % WHOLE
                     n_picks += k
                 memset(&table[0], 0, size * sizeof(uint64_t))
                 for k in range(n_picks):
                     if n - edges[v] == rooms[v]:
                         break
-                    # A rare word's few uses are followed by the next word's.
-                    i = picks[k + 2 * AHEAD] if k + 2 * AHEAD < n_picks else picks[k] + 2 * AHEAD
-                    prefetch(&documents[uses[min(i, uses.shape[0] - 1), 0]].start)
-                    i = picks[k + AHEAD] if k + AHEAD < n_picks else min(picks[k] + AHEAD, uses.shape[0] - 1)
+                    prefetch(&documents[uses[ahead(picks, k + 2 * AHEAD, n_picks, first, uses), 0]].start)
+                    i = ahead(picks, k + AHEAD, n_picks, first, uses)
                     at = documents[uses[i, 0]].start + uses[i, 1]
                     prefetch(&tokens[max(at - REACH, 0)])
                     prefetch(&tokens[min(at + REACH, tokens.shape[0] - 1)])
 
-                    i = picks[k]
-                    document, extent = &documents[uses[i, 0]], extents[i] if extents.shape[0] else 1
-                    at = document.start + uses[i, 1]
-                    text = &tokens[at]
-                    far = read_side(text, uses[i, 1], -1, &skipped[0], gap, &words[n, REACH - 1])
-                    far += read_side(text + extent - 1, document.end - at - extent, 1, &skipped[0], gap, &words[n, REACH])
+                    i, near = first + picks[k, 0], &windows[0, n, 0]
+                    own, extent = &documents[uses[i, 0]], extents[i] if extents.shape[0] else 1
+                    at = found[n] = own.start + uses[i, 1]
+                    text, j = &tokens[at], own.end - at - extent
+                    far = read_side(text, uses[i, 1], -1, &skipped[0], gap, near + REACH - 1, &windows[1, n, REACH - 1])
+                    far += read_side(text + extent - 1, j, 1, &skipped[0], gap, near + REACH, &windows[1, n, REACH])
                     # Short windows can coincide by chance: only a witness's own repeats are copies.
-                    key = odd[SLOTS] * (document.end - document.start < 3 * REACH) * <uint64_t> (document.witness + 1)
+                    key = odd[SLOTS] * (own.end - own.start < 3 * REACH) * <uint64_t> (own.witness + 1)
                     for j in range(SLOTS):
                         # The far words are averaged, so that more gaps do not pass for a change.
                         strengths[n, j] = 1 if REACH - 1 <= j <= REACH else <float> (SLOTS - 2) / max(far, 1)
-                    for j in range(min(REACH, uses[i, 1])):
-                        key += odd[j] * <uint64_t> (text[-1 - j] + 2)
-                    for j in range(min(REACH, document.end - at - extent)):
-                        key += odd[REACH + j] * <uint64_t> (text[extent + j] + 2)
+                        key += odd[j] * <uint64_t> near[j]
                     if copies or not seen_before(&table[0], size - 1, key):
-                        kept[n], witnesses[n] = i, document.witness
-                        n += 1
-                        if thinned:
-                            cells[places[uses[i, 0], 0]].count += 1
+                        about[0, n], about[1, n], about[2, n] = own.number, <int32_t> extent, own.period
+                        about[3, n], about[4, n], n = own.witness, own.stratum, n + 1
+                        cells[picks[k, 1]].count += 1
                 # Where copies took up most of a cell's quota, more of the cell is read.
                 for k in range(n_cells if thinned else 0):
                     if cells[k].rate < WHOLE and 2 * cells[k].count + 1 < quota:
@@ -299,7 +290,15 @@ def read_uses(
             first, edges[v + 1] = edges[v], n
             if n > first:
                 weigh_uses(
-                    n - first, &witnesses[first], &words[first, 0], correlation, collocation,
+                    n - first, &about[3, first], &windows[1, first, 0], correlation, collocation,
                     &swings[0], &together[0], &met[0], &weights[first], &strengths[first, 0],
                 )
-    return result[0], *[array[:n] for array in result[1:]]
+    parts = found, *np.asarray(about), weights, *np.asarray(windows), strengths
+    return np.asarray(edges), *[np.asarray(part)[:n] for part in parts]
+
+
+cdef inline Py_ssize_t ahead(
+    int32_t[:, ::1] picks, Py_ssize_t k, Py_ssize_t n, Py_ssize_t first, const int32_t[:, ::1] uses
+) noexcept nogil:
+    """The use of the k-th of n picks. After the last come the next word's, if that is rare."""
+    return min(first + picks[min(k, n - 1), 0] + max(k - n + 1, 0), uses.shape[0] - 1)

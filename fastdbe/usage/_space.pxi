@@ -135,6 +135,8 @@ def sum_passages(
     cdef bint taken
     with nogil:
         for i in range(starts.shape[0]):
+            k = min(i + AHEAD, starts.shape[0] - 1)
+            prefetch_text(&tokens[0], starts[k], ends[k])
             length = ends[i] - starts[i]
             passages = (length + PASSAGE - 1) // PASSAGE
             for k in range(passages):

@@ -38,8 +38,18 @@ class Collocation:
 
         At `most` so many uses of a word are read, evenly spread.
         """
-        text = self.corpus.tokens, self.corpus.starts, self.corpus.ends
-        uses = *text, batch.documents, batch.places, batch.extents, batch.offsets
-        about = sides.view(np.uint8), batch.weights, batch.witnesses, self.usual, self.surprisal
-        found = loops.rank_collocates(*uses, *about, BORROWED, k, most)
+        firsts = batch.offsets[:-1]
+        itself = self.corpus.tokens[
+            self.corpus.starts[batch.documents[firsts]] + batch.places[firsts]
+        ]
+        itself[batch.extents[firsts] > 1] = -1
+        uses = (
+            batch.near,
+            batch.offsets,
+            itself,
+            sides.view(np.uint8),
+            batch.weights,
+            batch.witnesses,
+        )
+        found = loops.rank_collocates(*uses, self.usual, self.surprisal, BORROWED, k, most)
         return Collocates(*found)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -43,12 +43,12 @@ class Design:
     exposure: np.ndarray  # see `find_exposure`
     skipped: np.ndarray  # a mask of the words that are no context, and one more entry for a gap
     swings: np.ndarray  # of `rate_swings`, with the same entry
-    by: str  # what a witness is
-    grouped: bool  # whether that is a column's value, which may have several documents
-    provisional: bool  # whether they stand in for witnesses that are too few
-    scarce: bool  # see `Witnesses`
-    controls: list[str]  # the names of what the strata hold equal
-    notes: list[str]  # for the user, on what could not be done as by default
+    by: str = "document"  # what a witness is
+    grouped: bool = False  # whether that is a column's value, which may have several documents
+    provisional: bool = False  # whether they stand in for witnesses that are too few
+    scarce: bool = False  # see `Witnesses`
+    controls: list[str] = field(default_factory=list)  # the names of what the strata hold equal
+    notes: list[str] = field(default_factory=list)  # on what could not be done as by default
 
     @cached_property
     def span_starts(self) -> np.ndarray:
@@ -161,6 +161,17 @@ def make_design(
         controls=controls,
         notes=notes + passed_over,
     )
+
+
+def plain_design(corpus: Corpus, documents: np.ndarray) -> Design:
+    """Some documents in their order and copies too, each its own witness, in a single period."""
+    n, records = len(documents), aligned(documents.shape, loops.DOCUMENT, np.zeros)
+    records["start"], records["end"] = corpus.starts[documents], corpus.ends[documents]
+    records["number"], records["witness"] = documents, np.arange(n)
+    gaps, periods = np.zeros(len(corpus.words) + 1, np.float32), np.zeros(1, np.int32)
+    witnesses = np.zeros(n, np.uint8), np.zeros(n, np.int32), [], np.empty((0, 1), np.float32)
+    counts = corpus.counts.sum(axis=0, keepdims=True)
+    return Design(records, documents[:0], None, periods, counts, *witnesses, gaps > 0, gaps)
 
 
 def _deal(keys: np.ndarray | None, members: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -63,7 +63,9 @@ class Moments(NamedTuple):
 def sample_words(design: Design) -> tuple[np.ndarray, int]:
     """Some words spread over the frequent ones, and how many uses to read of each."""
     counts = design.counts.sum(axis=0)
+    # Where enough others are left, the most frequent are passed over: finding their uses is slow.
     words = np.argsort(-counts, kind="stable")[: 3 * WORDS]
+    words = words[min(int(np.sum(counts > 5 * USES)), int(np.sum(counts >= MIN_USES)) // 10) :]
     words = words[counts[words] >= min(MIN_USES, counts.max())]
     words = np.sort(words[:: -(-len(words) // WORDS)])
     # In all, so many times one word's uses that the drift adds next to nothing to its noise.

@@ -71,6 +71,7 @@ class Batch(NamedTuple):
     buckets: np.ndarray
     strata: np.ndarray
     weights: np.ndarray
+    near: np.ndarray  # the tokens round it as they stand; the size of the vocabulary marks a gap
     contexts: np.ndarray  # uses × WIDTH
 
     def with_contexts(self, vectors: np.ndarray) -> "Batch":
@@ -91,6 +92,12 @@ def find_uses(
     places = np.empty((offsets[-1], 2), np.int32)
     loops.find_uses(tokens, starts, ends, wanted, cursor, places)
     return Uses(words, offsets, places, np.empty(0, np.int32))
+
+
+def uses_in(corpus: Corpus, design: Design, words: np.ndarray) -> Uses:
+    """The uses of some words that a design compares."""
+    text = corpus.tokens, design.documents["start"], design.documents["end"]
+    return find_uses(*text, design.counts.sum(axis=0), words)
 
 
 def in_design(design: Design, tables: Sequence[np.ndarray]) -> Uses:
@@ -114,11 +121,12 @@ def read_windows(
     cells: Cells | None = None,
     *,
     damped: bool = True,
+    copies: bool = False,
 ) -> tuple[Batch, Windows]:
     """Sample about `limit` uses of each word, spread over the periods as evenly as they allow.
 
-    No witness fills more than a twelfth of that in a period. Equal windows count once, and where
-    they took up most of a period's share, more of it is read.
+    No witness fills more than a twelfth of that in a period. Equal windows count once, unless
+    `copies` are wanted, and where they took up most of a period's share, more of it is read.
 
     `cells` take the place of the periods. Unless it is `damped`, a use's context owes nothing to
     the word's other uses.
@@ -128,50 +136,23 @@ def read_windows(
         own = cells(records["number"][uses.places[:, 0]]).astype(np.int32)
         uses, n_cells = uses.where(own >= 0), int(own.max(initial=0)) + 1
         records = records.take(uses.places[:, 0])
-        layout, uses.places[:, 0] = (
-            np.column_stack([own[own >= 0], records["witness"]]),
-            np.arange(len(records)),
-        )
-    offsets, kept, witnesses, weights, words, strengths = loops.read_uses(
-        *(corpus.tokens, records, layout, n_cells, *uses[1:], design.skipped.view(np.uint8)),
-        swings=design.swings,
-        limits=np.full(len(uses.words), limit, np.int64),
-        copies=False,
-        correlation=CORRELATIONS[design.grouped],
-        collocation=COLLOCATION if damped else np.inf,
-    )
-    rows, places = uses.places.take(kept, axis=0).T
-    records = records.take(rows)
-    documents, periods, strata = (records[name].copy() for name in ("number", "period", "stratum"))
-    if design.passages is not None:
-        places = (places + records["start"] - corpus.starts[documents]).astype(np.int32)
-    extents = uses.extents[kept] if len(uses.extents) else np.ones(len(kept), np.int32)
-    about = documents, places, extents, periods, witnesses, design.buckets.take(witnesses), strata
-    batch = Batch(uses.words[np.diff(offsets) > 0], np.unique(offsets), *about, weights, strengths)
-    return batch, Windows(*about[:3], words, strengths)
+        layout = np.column_stack([own[own >= 0], records["witness"]])
+        uses.places[:, 0] = np.arange(len(records))
+    text = corpus.tokens, records, layout, n_cells, *uses[1:], design.skipped.view(np.uint8)
+    weighing = CORRELATIONS[design.grouped], COLLOCATION if damped else np.inf
+    limits = np.full(len(uses.words), limit, np.int64)
+    found = loops.read_uses(*text, design.swings, limits, copies, *weighing)
+    offsets, at, documents, extents, periods, witnesses, strata, weights, near, *window = found
+    where = documents, (at - corpus.starts.take(documents)).astype(np.int32), extents
+    about = periods, witnesses, design.buckets.take(witnesses), strata, weights, near
+    batch = Batch(uses.words[np.diff(offsets) > 0], np.unique(offsets), *where, *about, window[1])
+    return batch, Windows(*where, *window)
 
 
 def read(corpus: Corpus, design: Design, space: Contexts, *uses: Any, **flags: Any) -> Batch:
     """The sample of `read_windows`, with the contexts that a space gives those windows."""
     batch, windows = read_windows(corpus, design, *uses, **flags)
     return batch.with_contexts(space.contexts(windows))
-
-
-def read_each(corpus: Corpus, design: Design, space: Contexts, found: np.ndarray) -> np.ndarray:
-    """The context of each use in a concordance's table, copies too, from its own window alone."""
-    n, (documents, places, extents) = len(found), found.T.copy()
-    records, each = np.zeros(n, loops.DOCUMENT), np.column_stack([np.arange(n, dtype="i4"), places])
-    records["start"], records["end"] = corpus.starts[documents], corpus.ends[documents]
-    uses = (
-        np.array([0, n]),
-        each,
-        extents,
-        design.skipped.view(np.uint8),
-        design.swings,
-        np.array([2**40]),
-    )
-    *_, words, strengths = loops.read_uses(corpus.tokens, records, each, 1, *uses, True, 0, np.inf)
-    return space.contexts(Windows(documents, places, extents, words, strengths))
 
 
 def runs_of(costs: np.ndarray, budget: float) -> Iterator[tuple[int, int]]:

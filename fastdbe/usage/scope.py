@@ -29,14 +29,14 @@ def as_values(values: Any) -> tuple[Any, ...]:
 class Scope(NamedTuple):
     """Which documents are compared, who the witnesses are and what is held equal."""
 
-    by: str | None = None  # "" is each document, whatever the columns are called
+    by: str | None = None
     control: tuple[str, ...] | None = None  # None stands for the default controls
     where: tuple[tuple[str, tuple[Any, ...]], ...] = ()
 
     @classmethod
     def of(cls, by: str | None = None, control: Any = None, where: Any = None) -> "Scope":
         """Check the options as a user gives them."""
-        if not isinstance(by, str | None) or by == "":
+        if not isinstance(by, str | None):
             raise InputError(f'by must be one column or "document", not {by!r}')
         columns = None if control is None else as_tuple(control)
         if not all(isinstance(name, str) for name in columns or ()):

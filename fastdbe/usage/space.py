@@ -10,10 +10,9 @@ import numpy as np
 from fastdbe.corpus.sampling import sample
 from fastdbe.support.arrays import aligned, unit
 from fastdbe.support.resources import in_threads, together
-from fastdbe.usage.design import make_design
+from fastdbe.usage.design import plain_design
 from fastdbe.usage.native import loops
-from fastdbe.usage.sample import Windows, find_uses, read_windows
-from fastdbe.usage.scope import Comparison, Scope
+from fastdbe.usage.sample import Windows, read_windows, uses_in
 
 if TYPE_CHECKING:
     from fastdbe.corpus import Corpus
@@ -124,15 +123,12 @@ def _topics(
 
 def _sample(corpus: Corpus) -> tuple[Windows, np.ndarray]:
     """Some uses of the most frequent words, and the edges between the words."""
-    undated = corpus.replace(period_ids=np.zeros(len(corpus), np.int32), periods=["all"])
-    design = make_design(undated, Comparison(scope=Scope(by="")), np.full(len(corpus), -1))
-    counts, documents = design.counts[0], design.documents
+    design = plain_design(corpus, np.arange(len(corpus)))
+    counts = design.counts[0]
     words = np.argsort(-counts, kind="stable")[:WORDS]
     words = np.sort(words[counts[words] >= min(USES_EACH // 6, counts.max())])
-    uses = find_uses(corpus.tokens, documents["start"], documents["end"], counts, words)
-    batch, windows = read_windows(
-        corpus, design, uses, USES_EACH * max(WORDS // 10 // len(words), 1)
-    )
+    limit = USES_EACH * max(WORDS // 10 // len(words), 1)
+    batch, windows = read_windows(corpus, design, uses_in(corpus, design, words), limit)
     return windows, batch.offsets
 
 

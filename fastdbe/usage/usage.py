@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from itertools import chain
 from typing import Any, TypeVar
@@ -18,7 +19,7 @@ from fastdbe.usage.concordance import Concordance, Term
 from fastdbe.usage.contrasts import lay_out
 from fastdbe.usage.controls import Control
 from fastdbe.usage.copies import find_copies
-from fastdbe.usage.design import PARTS, Design, make_design
+from fastdbe.usage.design import PARTS, Design, make_design, plain_design
 from fastdbe.usage.drift import Drift, fit_drift, moments, sample_words
 from fastdbe.usage.estimate import Estimates, estimate, with_scores
 from fastdbe.usage.evidence import Evidence, about
@@ -32,11 +33,10 @@ from fastdbe.usage.sample import (
     Cells,
     Contexts,
     Uses,
-    find_uses,
     in_design,
     read,
-    read_each,
     runs_of,
+    uses_in,
 )
 from fastdbe.usage.scope import DEFAULT, Comparison
 from fastdbe.usage.sides import Sides
@@ -134,13 +134,16 @@ class Usage:
         return read(self.corpus, design, self.space, uses, *options, **flags)
 
     def vectors(self, found: np.ndarray) -> np.ndarray:
-        """`sample.read_each`, less the average word's context and with unrelated words 1 apart."""
-        design = self.design()
+        """The context of each use in a concordance's table, copies too, from its own window alone.
+        The average word's is 0, and unrelated words lie 1 apart."""
+        design, n = self.design(), len(found)
+        plain = replace(plain_design(self.corpus, found[:, 0]), skipped=design.skipped)
+        places = np.column_stack([np.arange(n, dtype=np.int32), found[:, 1]])
+        uses = Uses(np.zeros(1, int), np.array([0, n]), places, found[:, 2].copy())
+        batch = read(self.corpus, plain, self.space, uses, 2**40, damped=False, copies=True)
         drift, tokens = self.drift(design), np.bincount(design.span_of, design.counts.sum(axis=1))
-        centre = np.average(drift.offsets, axis=0, weights=tokens).astype(np.float32)
-        return (read_each(self.corpus, design, self.space, found) - centre) * np.float32(
-            drift.scale
-        )
+        centre = np.average(drift.offsets, axis=0, weights=tokens)
+        return np.asarray((batch.contexts - centre) * drift.scale, np.float32)
 
     def map_samples(
         self,
@@ -228,9 +231,10 @@ class Usage:
     ) -> list[Result]:
         """Call `function` on all the uses of batches of words, of which it reads `limit` each."""
         if isinstance(words, np.ndarray):
-            totals, documents = design.counts.sum(axis=0), design.documents
-            text = self.corpus.tokens, documents["start"], documents["end"], totals
-            sizes, limit = totals[words], limit if isinstance(limit, int) else limit[words]
+            sizes, limit = (
+                design.counts.sum(axis=0)[words],
+                limit if isinstance(limit, int) else limit[words],
+            )
         else:
             found = in_design(design, self.concordance.find(words))
             sizes = np.diff(found.offsets)
@@ -242,7 +246,7 @@ class Usage:
         def index(runs: list[tuple[int, int]]) -> list[Uses]:
             if not isinstance(words, np.ndarray):
                 return [found.part(*run) for run in runs]
-            uses = find_uses(*text, words[runs[0][0] : runs[-1][1]])
+            uses = uses_in(self.corpus, design, words[runs[0][0] : runs[-1][1]])
             return [uses.part(first - runs[0][0], last - runs[0][0]) for first, last in runs]
 
         results, batches = [], list(runs_of(costs, BATCH_BYTES))

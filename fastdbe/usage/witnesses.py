@@ -27,7 +27,7 @@ class Witnesses(NamedTuple):
 def named_witnesses(corpus: Corpus, by: str | None) -> Witnesses:
     """The values of the column `by`, by default the authors. A document without one is its own."""
     column = corpus.author if by is None else by
-    if column and (column != "document" or column in corpus.columns):
+    if column is not None and (column != "document" or column in corpus.columns):
         codes, values = corpus.codes(column)
         if by is not None or len(values) > 1:
             return Witnesses(column, hash_members(codes, corpus.text_hashes))

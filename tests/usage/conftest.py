@@ -9,7 +9,7 @@ from fastdbe.usage import Comparison, Scope
 from fastdbe.usage.contrasts import lay_out
 from fastdbe.usage.design import make_design
 from fastdbe.usage.estimate import estimate, with_scores
-from fastdbe.usage.sample import find_uses, read_windows
+from fastdbe.usage.sample import read_windows, uses_in
 
 
 class Trial:
@@ -23,8 +23,7 @@ class Trial:
         corpus = Corpus.build(frame, min_count=1, threads=1)
         comparison = Comparison(scope=Scope.of(control=control), column=column)
         self.design = design = make_design(corpus, comparison, np.full(n, -1))
-        text = corpus.tokens, design.documents["start"], design.documents["end"]
-        uses = find_uses(*text, design.counts.sum(axis=0), corpus.find_words(names))
+        uses = uses_in(corpus, design, corpus.find_words(names))
         self.batch = read_windows(corpus, design, uses, 100 * n)[0]._replace(words=np.arange(words))
 
     def holding(self, contexts):

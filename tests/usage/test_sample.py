@@ -5,15 +5,14 @@ import pytest
 from fastdbe import Corpus
 from fastdbe.usage import Comparison
 from fastdbe.usage.design import make_design
-from fastdbe.usage.sample import find_uses, read_windows
+from fastdbe.usage.sample import read_windows, uses_in
 
 
 def sample(rows, limit):
     """The sample of "it" as a table, with copies of whole documents left in."""
     corpus = Corpus.build(pd.DataFrame(rows, columns=["text", "time", "author"]), min_count=1)
     design = make_design(corpus, Comparison(), np.full(len(corpus), -1))
-    text = corpus.tokens, design.documents["start"], design.documents["end"]
-    uses = find_uses(*text, design.counts.sum(axis=0), corpus.find_words(["it"]))
+    uses = uses_in(corpus, design, corpus.find_words(["it"]))
     batch, windows = read_windows(corpus, design, uses, limit)
     words = np.array([*corpus.words, "-"])[windows.words]
     columns = {"period": batch.periods, "weight": batch.weights, "window": map(" ".join, words)}
