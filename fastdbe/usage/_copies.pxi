@@ -107,7 +107,7 @@ def link_copies(
     Near copies must share words whose `surprisal` adds up to `least`. A document is compared with
     the last one that had the same MinHash, or if it is short the last few, for each hash.
     """
-    cdef Py_ssize_t i, j, k, _, n = starts.shape[0], bits = int(2 * n + 1).bit_length()
+    cdef Py_ssize_t i, j, k, other, _, n = starts.shape[0], bits = int(2 * n + 1).bit_length()
     cdef uint32_t[:, ::1] signatures = np.empty((HASHES + 1, n), np.uint32)
     cdef int32_t[::1] parent = np.arange(n, dtype=np.int32), previous = np.empty(n, np.int32)
     cdef uint64_t[::1] table = np.empty(1 << bits, np.uint64)
@@ -128,9 +128,10 @@ def link_copies(
                 prefetch(&ends[j])
                 prefetch(&parent[j])
                 j = min(i + 12, n - 1)
-                if previous[j] >= 0 and abs(ends[j] - starts[j] - ends[previous[j]] + starts[previous[j]]) <= MOST_EDITS:
+                other = max(previous[j], 0)
+                if previous[j] >= 0 and -MOST_EDITS <= ends[j] - starts[j] - ends[other] + starts[other] <= MOST_EDITS:
                     prefetch(text + starts[j])
-                    prefetch(text + starts[previous[j]])
+                    prefetch(text + starts[other])
                 j = previous[i]
                 # In a short text, two copies of one original may be linked only through a third.
                 for _ in range(MOST_EDITS if ends[i] - starts[i] < 3 * MOST_EDITS else 1):

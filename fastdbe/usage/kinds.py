@@ -10,8 +10,6 @@ from fastdbe.corpus import Corpus
 from fastdbe.usage.numerals import find_numbers
 
 TOKENS = 2_000_000  # whose capitals are read
-_LABEL = re.compile(r"[@#]\w")
-_PRONOUN = re.compile(r"i('\w+)?", re.IGNORECASE)
 _ARTICLES = re.compile(
     r"d(er|ie|as|e[mns])|(k?ein|[mds]ein|ihr|unser|dies|jen|jed)(e[mnrs]?)?|[aiz]m|zu[mr]|vom|beim|ins",
     re.IGNORECASE,
@@ -35,8 +33,8 @@ def word_kinds(corpus: Corpus) -> np.ndarray:
         names &= _after_articles(part) + 1 < ARTICLE_SHARE * counts
     if counts @ names > counts.sum() / 2:  # headlines, or all in capitals
         names[:] = False
-    names &= [not _PRONOUN.fullmatch(word) for word in corpus.words]
-    names |= [bool(_LABEL.match(word)) for word in corpus.words]
+    words = pa.array(corpus.words)
+    names = names & ~_matches(words, r"(?i)^i('\pL+)?$") | _matches(words, r"^[@#][\pL\pN_]")
     return np.array(["word", "name", "number"], object)[np.where(numbers, 2, names)]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-_DIGITS = re.compile(r"[$€£#]?\d[\d.,:/'’–-]*(%|[^\W\d]{1,2}|[eè]me|-[^\W\d]{1,2})?")
+_DIGITS = r"[$€£#]?\d[\d.,:/'’–-]*(%|[^\W\d]{1,2}|[eè]me|-[^\W\d]{1,2})?"
 # For each language: the parts of a number, what may join them, and the endings.
 _LANGUAGES = {
     "en": (
@@ -100,7 +100,5 @@ def find_numbers(words: Sequence[str]) -> tuple[np.ndarray, str]:
     language = max(
         patterns, key=lambda k: sum(map(bool, map(patterns[k].fullmatch, short[:_COMMON])))
     )
-    spelt = patterns[language].fullmatch
-    return np.array(
-        [bool(_DIGITS.fullmatch(word) or spelt(word)) for word in short], bool
-    ), language
+    either = re.compile(f"{_DIGITS}|{patterns[language].pattern}", re.IGNORECASE)
+    return np.fromiter(map(bool, map(either.fullmatch, short)), bool, len(short)), language

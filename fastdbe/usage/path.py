@@ -90,8 +90,10 @@ def fit_path(cells: Cells, moving: np.ndarray | bool = True) -> Path:
     moves[..., 0], occam, choices, ramps = 1, np.zeros(n), np.ones(n), Ramps.over(periods)
     (active,) = np.nonzero(cells.open_cuts.any(axis=1) & moving)
     for count in range(1, min(MOST_MOVES + 1, periods)):
-        # The new move is found first, and then each earlier one again in its light.
-        for move in (count, *range(1, count)):
+        # The first move had to stand for all, so it is found again beside each new one.
+        for move in dict.fromkeys((count, 1)):
+            if not len(active):
+                break
             others = np.delete(moves[active, :, : count + 1], move, axis=2)
             chances, prior, evidence = _weigh_moves(cells, active, others, ramps)
             kept = evidence > (np.log(FURTHER_MOVE) if move == count > 1 else -np.inf)
