@@ -90,10 +90,8 @@ def community_table(
 ) -> pd.DataFrame:
     """The table of `community_changes`, for any vectors of uses."""
     members, names = in_sorted_order(usage.corpus.codes(str(comparison.column)))
-    periods, scan = (
-        period_names(usage, comparison),
-        published(usage.evidence(comparison, terms).figures),
-    )
+    periods = period_names(usage, comparison)
+    scan = published(usage.evidence(comparison, terms).figures)
     words, rows = np.unique(scan["word"], return_inverse=True)
     change = np.full((len(words), len(names)), np.nan)
     change[rows, scan["community"]] = scan["score"]

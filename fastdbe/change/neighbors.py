@@ -38,10 +38,8 @@ def either_side(
     sides, whole, vocabulary = evidence.sides, usage.evidence(comparison).sides, usage.corpus.words
     assert sides is not None and whole is not None
     cuts, nearby, overall = sides.cuts, np.full_like(sides.collocates, -1), unit(whole.overall())
-    ids, leads = (
-        np.full(len(cuts), -1) if terms else np.arange(len(cuts)),
-        np.zeros(len(cuts), bool),
-    )
+    ids = np.full(len(cuts), -1) if terms else np.arange(len(cuts))
+    leads = np.zeros(len(cuts), bool)
     leads[evidence.figures.nlargest(CANDIDATES // 4, "score")["word"]] = True
     so_far = np.cumsum(usage.design(comparison).counts, axis=0)
     cases = list(product(np.unique(cuts), range(2)))

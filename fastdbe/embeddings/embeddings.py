@@ -175,17 +175,16 @@ class Embeddings(Queries):
 
     def adopt(self, space: Contexts, copies: np.ndarray) -> None:
         """Make `usage` from its two costly parts, which owe nothing to dates or columns."""
-        controls = default_controls(self.settings.features)
-        self.usage = Usage(
-            self.require_corpus("an analysis"), space, self.threads, controls, copies
-        )
+        corpus = self.require_corpus("an analysis")
+        self.usage = Usage(corpus, space, self.threads, self._controls, copies)
 
     def key(self, purpose: str, column: str | None = None) -> str:
         """The `evidence_key` of the default comparison, within any `column`."""
-        corpus, controls = self.require_corpus(purpose), default_controls(self.settings.features)
+        corpus, vectors = self.require_corpus(purpose), self.static_context_vectors
         if self._keys is None or self._keys[0] is not corpus:
-            self._keys = (
-                corpus,
-                cache(partial(evidence_key, corpus, self.static_context_vectors, controls)),
-            )
+            self._keys = corpus, cache(partial(evidence_key, corpus, vectors, self._controls))
         return str(self._keys[1](column))
+
+    @property
+    def _controls(self) -> list[Any]:
+        return default_controls(self.settings.features, self.community)

@@ -36,7 +36,7 @@ def lay_out(design: Design, batch: Batch, fewest: int = MIN_USES) -> Layout:
         edges = np.union1d(edges, np.flatnonzero(np.diff(design.communities[batch.witnesses])) + 1)
     segments = as_segments(edges)[np.diff(edges) >= fewest]
     if design.controls and len(batch.strata):
-        strata = _merge(np.repeat(np.arange(len(edges) - 1), np.diff(edges)), batch.strata)
+        strata = _merge(run_of(edges), batch.strata)
     words = np.searchsorted(batch.offsets, segments[:, 0], side="right") - 1
     contrasts = contrast(design, batch, segments, strata, design.cuts[None])
     return Layout(edges, segments, words, strata, contrasts)
@@ -68,6 +68,11 @@ def centred(values: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> np.n
     means = members @ values / np.maximum(members.sum(axis=1), 1e-30)[:, None]
     values -= means.astype(np.float32).take(groups, axis=0)
     return values
+
+
+def run_of(edges: np.ndarray) -> np.ndarray:
+    """The run of each use."""
+    return np.repeat(np.arange(len(edges) - 1), np.diff(edges))
 
 
 def _merge(runs: np.ndarray, strata: np.ndarray) -> np.ndarray:

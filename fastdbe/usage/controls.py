@@ -35,15 +35,15 @@ class Covariate(NamedTuple):
     ordered: bool = False  # by the numbers that the codes stand for
 
 
-def default_controls(features: Iterable[Mapping[str, Any]]) -> list[Control]:
-    """The controls among a model's features, given their descriptions (`settings.features`).
+def default_controls(features: Iterable[Mapping[str, Any]], community: str | None) -> list[Control]:
+    """A model's community, and the controls among its features (`settings.features`).
 
     >>> from fastdbe.features import Author, Categorical
     >>> features = [Categorical("state", "party").describe(), Author().describe()]
-    >>> [control.column for control in default_controls(features)]
-    ['state', 'party']
+    >>> [control.column for control in default_controls(features, "forum")]
+    ['forum', 'state', 'party']
     """
-    controls: list[Control] = []
+    controls = [] if community is None else [Control(community, {"kind": "Categorical"})]
     for feature in features:
         if feature["kind"] == "Categorical":
             controls += [Control(column, feature) for column in feature["columns"]]
@@ -61,14 +61,13 @@ def read_controls(
     """
     features, absent = {control.column: control.feature for control in defaults}, []
     if scope.control is None:
-        columns = [name for name in features if name not in (corpus.author, scope.by, apart_from)]
+        barred = [name for name in (corpus.author, scope.by, apart_from) if name]
+        columns = [name for name in features if not matches(name, barred)]
         absent = [name for name in columns if not matches(name, corpus.columns)]
     else:
         columns = [find_column(name, corpus.columns, "the corpus") for name in scope.control]
-    columns, asked = (
-        [n for n in dict.fromkeys(columns) if n not in absent],
-        scope.control is not None,
-    )
+    columns = [name for name in dict.fromkeys(columns) if name not in absent]
+    asked = scope.control is not None
     covariates = [_read(corpus, Control(n, features.get(n)), asked, len(columns)) for n in columns]
     return covariates, [f"Not controlled for {name!r}: the corpus lacks it." for name in absent]
 

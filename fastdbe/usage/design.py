@@ -169,7 +169,7 @@ def plain_design(corpus: Corpus, documents: np.ndarray) -> Design:
     records["start"], records["end"] = corpus.starts[documents], corpus.ends[documents]
     records["number"], records["witness"] = documents, np.arange(n)
     gaps, periods = np.zeros(len(corpus.words) + 1, np.float32), np.zeros(1, np.int32)
-    witnesses = np.zeros(n, np.uint8), np.zeros(n, np.int32), [], np.empty((0, 1), np.float32)
+    witnesses = np.zeros(n, np.uint8), np.zeros(n, np.int32), list[str](), np.empty((0, 1), "f4")
     counts = corpus.counts.sum(axis=0, keepdims=True)
     return Design(records, documents[:0], None, periods, counts, *witnesses, gaps > 0, gaps)
 

@@ -14,7 +14,7 @@ import pandas as pd
 
 from fastdbe.support.arrays import ratio
 from fastdbe.usage.agreement import Agreement, agree
-from fastdbe.usage.contrasts import Layout, contrast
+from fastdbe.usage.contrasts import Layout, contrast, run_of
 from fastdbe.usage.dates import Dates, read_dates, undated
 from fastdbe.usage.design import Design
 from fastdbe.usage.distance import LEVEL, Gap
@@ -82,10 +82,7 @@ def estimate(design: Design, batch: Batch, layout: Layout) -> Estimates:
 
 def _by_period(design: Design, batch: Batch, layout: Layout) -> list[np.ndarray]:
     """Each segment's uses in each period, and their weight."""
-    runs, n = (
-        np.repeat(np.arange(len(layout.edges) - 1), np.diff(layout.edges)),
-        len(design.span_of),
-    )
+    n, runs = len(design.span_of), run_of(layout.edges)
     cells, size = runs * n + batch.periods, (len(layout.edges) - 1) * n
     totals = (np.bincount(cells, weights, size).reshape(-1, n) for weights in (None, batch.weights))
     return [total[runs[layout.segments[:, 0]]] for total in totals]

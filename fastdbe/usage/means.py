@@ -48,9 +48,8 @@ class Means(NamedTuple):
         """Scaled so that each mean has length 1 once its noise is taken off."""
         seen, noise = np.vecdot(self.values, self.values), np.square(self.influences).sum((1, 2))
         scale = ratio(1, np.sqrt(np.maximum(seen - noise, seen**2 / (seen + noise + 1e-30) / 4)))
-        return Means(
-            scale[:, None] * self.values, scale[:, None, None] * self.influences, self.masses
-        )
+        values, influences = scale[:, None] * self.values, scale[:, None, None] * self.influences
+        return Means(values, influences, self.masses)
 
     def merit(self) -> np.ndarray:
         """How well each period would serve as a baseline: fully with six witnesses and the weight
@@ -61,9 +60,7 @@ class Means(NamedTuple):
     def distance(self, other: "Means") -> np.ndarray:
         """That of `gap`, given two witnesses on each side, and its band, given three."""
         gap, fewest = self.gap(other), np.minimum(self.witnesses, other.witnesses)
-        return np.where(
-            fewest > np.array([[1], [2], [2]]), [gap.distance(), *gap.interval()], np.nan
-        )
+        return np.where(fewest > [[1], [2], [2]], [gap.distance(), *gap.interval()], np.nan)
 
     def gap(self, other: "Means") -> Gap:
         """From `other`, which may be one period, to these means."""
@@ -74,9 +71,8 @@ class Means(NamedTuple):
         seen, noise = np.vecdot(step, step), np.square(u, dtype=float).sum((1, 2))
         own, theirs = (np.square(m.influences, dtype=float).sum((1, 2)) for m in (self, other))
         # Welch's degrees of freedom, or fewer where the same buckets speak on both sides.
-        welch = ratio(
-            (own + theirs) ** 2, ratio(own**2, self.freedom) + ratio(theirs**2, other.freedom)
-        )
+        spread = ratio(own**2, self.freedom) + ratio(theirs**2, other.freedom)
+        buckets = np.count_nonzero(self.masses + other.masses, axis=1)
         return Gap(
             squared=seen - noise,
             seen=seen,
@@ -87,7 +83,7 @@ class Means(NamedTuple):
             along=np.vecdot(along, along),
             along_both=np.vecdot(along, across),
             along_middle=np.vecdot(across, across),
-            freedom=np.minimum(welch, np.count_nonzero(self.masses + other.masses, axis=1) - 1),
+            freedom=np.minimum(ratio((own + theirs) ** 2, spread), buckets - 1),
         )
 
 

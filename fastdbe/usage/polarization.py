@@ -14,6 +14,7 @@ import pandas as pd
 
 from fastdbe.support.arrays import ratio
 from fastdbe.usage.concordance import Term
+from fastdbe.usage.contrasts import run_of
 from fastdbe.usage.controls import read_controls, stratify
 from fastdbe.usage.distance import LEVEL, invert, signed_root
 from fastdbe.usage.native import loops
@@ -107,7 +108,7 @@ def fold_products(
     `folds`, `strata` and `sides` are those of the uses, and `says` weighs the batch's words.
     """
     n_periods, n_strata = int(batch.periods.max()) + 1, int(strata.max()) + 1
-    words = np.repeat(np.arange(len(batch.words)), np.diff(batch.offsets))
+    words = run_of(batch.offsets)
     rows, labels = pd.factorize(words * n_periods + batch.periods)
     cells = rows * FOLDS + folds
     blocks = pd.factorize(cells * n_strata + strata)[0]

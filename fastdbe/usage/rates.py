@@ -4,6 +4,7 @@ The size and the test read the same documents, copies aside, with the same contr
 document's c is whether it lies after it, less what its author and its stratum predict.
 """
 
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -53,11 +54,7 @@ class Rates(NamedTuple):
 
         counts, tokens, filled = self.counts, self.tokens, np.flatnonzero(self.tokens)
         total, every = counts.sum(axis=0), np.arange(counts.shape[1])
-        so_far, rose, factors = (
-            np.zeros_like(total),
-            np.zeros_like(total),
-            np.full(len(total), -1.0),
-        )
+        (so_far, rose), factors = np.zeros((2, len(total)), np.int64), np.full(len(total), -1.0)
         fits, cuts = np.full((2, len(total)), -np.inf), np.zeros((2, len(total)), np.int64)
         for last, cut in pairwise(filled):
             so_far += counts[last]
@@ -135,7 +132,7 @@ class Frequency:
         rates = ratio(weighted.reshape(2, -1, n), self._weighted)
         return counts, ratio(rates * (sides @ design.counts.sum(axis=1))[..., None], sides @ counts)
 
-    def rates(self, parts: list[tuple[np.ndarray, np.ndarray]]) -> Rates:
+    def rates(self, parts: Sequence[tuple[np.ndarray, np.ndarray]]) -> Rates:
         """Join what `measure` gave."""
         design, periods = self.design, np.arange(len(self.design.span_of))
         counts, factors = (np.concatenate(part, axis=-1) for part in zip(*parts, strict=True))

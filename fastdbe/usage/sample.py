@@ -1,7 +1,6 @@
 """The one sample of a word's uses that every figure rests on."""
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -13,6 +12,7 @@ from fastdbe.usage.native import loops
 #: A word needs this many uses for a test, and its sample has about this many at most.
 MIN_USES, USES = 10, 2_000
 #: Each of a witness's n uses weighs 1 / (1 + r (n − 1)): r for a document, and for an author.
+#: One r for both ranks planted changes worse (benchmarks.change_scores).
 CORRELATIONS = 0.3, 0.08
 #: A neighbour found beside this share of a word's uses counts half, so that no set phrase decides.
 COLLOCATION = 0.2
@@ -153,9 +153,3 @@ def read(corpus: Corpus, design: Design, space: Contexts, *uses: Any, **flags: A
     """The sample of `read_windows`, with the contexts that a space gives those windows."""
     batch, windows = read_windows(corpus, design, *uses, **flags)
     return batch.with_contexts(space.contexts(windows))
-
-
-def runs_of(costs: np.ndarray, budget: float) -> Iterator[tuple[int, int]]:
-    """Cut some words into runs that cost about `budget`."""
-    run = (np.cumsum(costs) - costs) // budget
-    return pairwise([*np.flatnonzero(np.diff(run, prepend=-1)).tolist(), len(costs)])

@@ -18,10 +18,8 @@ if TYPE_CHECKING:
     from fastdbe.corpus import Corpus
 
 WIDTH = loops.WIDTH
-# The sample that the space is fitted on: its tokens, its words, and the uses of each.
-TOKENS, WORDS, USES_EACH = 12_000_000, 5_000, 96
-# A direction's variance is this power of how well it tells words apart.
-EMPHASIS = 0.6
+# The sample that the space is fitted on. Each word has as many uses as a context has coordinates.
+TOKENS, WORDS = 12_000_000, 5_000
 # Words count as differing by at most this many times the variance within them; real text has 2.
 MOST_RATIO = 4
 # Topics are read with word2vec's subsampling at this frequency.
@@ -126,8 +124,8 @@ def _sample(corpus: Corpus) -> tuple[Windows, np.ndarray]:
     design = plain_design(corpus, np.arange(len(corpus)))
     counts = design.counts[0]
     words = np.argsort(-counts, kind="stable")[:WORDS]
-    words = np.sort(words[counts[words] >= min(USES_EACH // 6, counts.max())])
-    limit = USES_EACH * max(WORDS // 10 // len(words), 1)
+    words = np.sort(words[counts[words] >= min(WIDTH // 4, counts.max())])
+    limit = max(WIDTH, 10 * WORDS // len(words))
     batch, windows = read_windows(corpus, design, uses_in(corpus, design, words), limit)
     return windows, batch.offsets
 
@@ -170,7 +168,7 @@ def _directions(
     ratios, axes = ratios / variances, axes / np.sqrt(variances)
     # The floor keeps directions that a small vocabulary leaves unused, where a word may yet move.
     ratios = ratios + 0.05 * ratios.mean() + 1e-3
-    scales = ratios**EMPHASIS
+    scales = np.sqrt(ratios)  # a direction's variance follows how far apart it puts words
     scales = np.sqrt(scales / (2 * scales @ ratios))
     directions = np.zeros((width, WIDTH), dtype=np.float32)
     directions[:, : len(scales)] = whitening @ axes * scales

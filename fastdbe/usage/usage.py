@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
-from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fastdbe.corpus import Corpus
 from fastdbe.support.blas import one_blas_thread
-from fastdbe.support.resources import in_threads
+from fastdbe.usage.batches import Result, map_batches
 from fastdbe.usage.collocation import Collocation
 from fastdbe.usage.concordance import Concordance, Term
 from fastdbe.usage.contrasts import lay_out
@@ -25,28 +24,12 @@ from fastdbe.usage.estimate import Estimates, estimate, with_scores
 from fastdbe.usage.evidence import Evidence, about
 from fastdbe.usage.kinds import word_kinds
 from fastdbe.usage.means import period_means
-from fastdbe.usage.native import loops
 from fastdbe.usage.rates import Frequency, Rates
-from fastdbe.usage.sample import (
-    USES,
-    Batch,
-    Cells,
-    Contexts,
-    Uses,
-    in_design,
-    read,
-    runs_of,
-    uses_in,
-)
+from fastdbe.usage.sample import USES, Batch, Cells, Contexts, Uses, in_design, read
 from fastdbe.usage.scope import DEFAULT, Comparison
 from fastdbe.usage.sides import Sides
 from fastdbe.usage.witnesses import count_witnesses
 
-#: The bytes that a batch of words may take. An index of uses may take ten times that, or one byte
-#: for each token of the corpus. No result depends on it.
-BATCH_BYTES = 24_000_000
-
-Result = TypeVar("Result")
 #: Indices into the vocabulary, or terms, which may be phrases and are then numbered from 0.
 Words = np.ndarray | Sequence[Term]
 
@@ -92,19 +75,16 @@ class Usage:
         if all its words are."""
         if not terms:
             return self.corpus.words, self.kinds
-        kinds = [set(self.kinds[list(term.spellings[0])]) for term in terms]
-        return [t.name for t in terms], np.array(
-            [k.pop() if len(k) == 1 else "word" for k in kinds], object
-        )
+        parts = (set(self.kinds[list(term.spellings[0])]) for term in terms)
+        kinds = [own.pop() if len(own) == 1 else "word" for own in parts]
+        return [term.name for term in terms], np.array(kinds, object)
 
     def count_by(self, groups: np.ndarray, n: int, terms: Sequence[Term] = ()) -> np.ndarray:
         """`Corpus.count_by`, for the vocabulary or for some `terms`."""
         if not terms:
             return self.corpus.count_by(groups, n)
-        found = self.concordance.find(terms)
-        return np.column_stack(
-            [np.bincount(groups[u[:, 0]] + 1, minlength=n + 1)[1:] for u in found]
-        )
+        members = (groups[uses[:, 0]] + 1 for uses in self.concordance.find(terms))
+        return np.column_stack([np.bincount(own, minlength=n + 1)[1:] for own in members])
 
     def design(self, comparison: Comparison = DEFAULT) -> Design:
         """The layout of a comparison, by default of all periods."""
@@ -112,16 +92,12 @@ class Usage:
 
     def evidence(self, comparison: Comparison = DEFAULT, terms: Sequence[Term] = ()) -> Evidence:
         """The estimates for the whole vocabulary or, under its prior, for some `terms`."""
-        whole = self._evidence(comparison)
-        return self._survey(comparison, terms, whole.figures.attrs["prior"]) if terms else whole
+        return self._survey(comparison, terms) if terms else self._evidence(comparison)
 
     def rates(self, comparison: Comparison, terms: Sequence[Term] = ()) -> tuple[Rates, np.ndarray]:
         """The rates of the vocabulary or of some `terms`, and the p-values of constant ones."""
-        design = self.design(comparison)
-        frequency, words = (
-            Frequency(self.corpus, design),
-            terms or np.arange(len(self.corpus.words)),
-        )
+        design, words = self.design(comparison), terms or np.arange(len(self.corpus.words))
+        frequency = Frequency(self.corpus, design)
         parts = self._map(design, words, 0, lambda u: (frequency.measure(u), frequency.p_values(u)))
         return frequency.rates([part for part, _ in parts]), np.concatenate([p for _, p in parts])
 
@@ -185,12 +161,7 @@ class Usage:
 
     means = staticmethod(period_means)
 
-    def _survey(
-        self,
-        comparison: Comparison,
-        terms: Sequence[Term] = (),
-        prior: Sequence[float] | None = None,
-    ) -> Evidence:
+    def _survey(self, comparison: Comparison, terms: Sequence[Term] = ()) -> Evidence:
         corpus, design = self.corpus, self.design(comparison)
         words, drift = terms or np.arange(len(corpus.words)), self.drift(design)
         plain, limit = not design.community_names, sample_size(design)
@@ -207,17 +178,15 @@ class Usage:
             return found, frequency and frequency.measure(uses)
 
         found, measured = zip(*self._map(design, words, limit, work), strict=True)
+        prior = self._evidence(comparison).figures.attrs["prior"] if terms else None
         with one_blas_thread():
             figures = with_scores(found, prior)
         shifted = [corpus.words[i] for i in np.flatnonzero(design.skipped)]
         figures.attrs |= about(design, figures)
         figures.attrs |= {"shared_drift": drift.distance, "shifted_words": shifted}
-        pace = np.vstack(
-            [np.empty((0, len(design.span_of)), "f4"), *(f["pace"] for f in found if f)]
-        )
-        return Evidence(
-            figures, pace, sides, frequency.rates(list(measured)) if frequency else None
-        )
+        paces = [np.empty((0, len(design.span_of)), "f4"), *(own["pace"] for own in found if own)]
+        rates = frequency.rates(measured) if frequency else None
+        return Evidence(figures, np.vstack(paces), sides, rates)
 
     def _drift(self, design: Design) -> Drift:
         """What all words share in a comparison."""
@@ -226,42 +195,12 @@ class Usage:
         with one_blas_thread():
             return fit_drift(design, parts)
 
-    def _map(
-        self, design: Design, words: Words, limit: Any, function: Callable[[Uses], Result]
-    ) -> list[Result]:
-        """Call `function` on all the uses of batches of words, of which it reads `limit` each."""
+    def _map(self, design: Design, words: Words, *work: Any) -> list[Any]:
+        """`map_batches`, with terms found by the concordance."""
         if isinstance(words, np.ndarray):
-            sizes, limit = (
-                design.counts.sum(axis=0)[words],
-                limit if isinstance(limit, int) else limit[words],
-            )
-        else:
-            found = in_design(design, self.concordance.find(words))
-            sizes = np.diff(found.offsets)
-        tables = np.minimum(sizes, (len(design.community_names) or 1) * len(design.span_of))
-        costs = (
-            4 * loops.WIDTH * (np.minimum(sizes, limit) + tables + len(design.span_of)) + 8 * sizes
-        )
-
-        def index(runs: list[tuple[int, int]]) -> list[Uses]:
-            if not isinstance(words, np.ndarray):
-                return [found.part(*run) for run in runs]
-            uses = uses_in(self.corpus, design, words[runs[0][0] : runs[-1][1]])
-            return [uses.part(first - runs[0][0], last - runs[0][0]) for first, last in runs]
-
-        results, batches = [], list(runs_of(costs, BATCH_BYTES))
-        loads = np.array([8 * sizes[first:last].sum() for first, last in batches])
-        with one_blas_thread():
-            for first, last in runs_of(loads, max(10 * BATCH_BYTES, self.corpus.n_tokens)):
-                # Each share of the index reads all the tokens, so more than a few gain nothing.
-                shares = runs_of(
-                    loads[first:last], loads[first:last].sum() / min(self.threads, 4) + 1
-                )
-                parts = in_threads(
-                    index, (batches[first:last][a:b] for a, b in shares), self.threads
-                )
-                results += in_threads(function, chain(*parts), self.threads)
-        return results
+            return map_batches(self.corpus, design, words, *work, threads=self.threads)
+        found = in_design(design, self.concordance.find(words))
+        return map_batches(self.corpus, design, found, *work, threads=self.threads)
 
 
 def sample_size(design: Design) -> int:

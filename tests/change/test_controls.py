@@ -124,3 +124,12 @@ def test_changes_within_the_values_of_any_column(mix):
 def test_bad_options(mix, options, message):
     with pytest.raises(InputError, match=message):
         mix.changes(**options)
+
+
+def test_the_community_is_a_default_control(mix):
+    model = fastdbe.train(mix.corpus, dim=16, epochs=2, threads=1, community="genre")
+    assert model.changes().attrs["control"] == ["genre"]
+    assert "split" in findings(model.changes(control=[])) - findings(model.changes())
+    table = model.community_changes(words="spoken").set_index("community")
+    assert table.attrs["control"] == []
+    assert table.loc["speech", "q_value"] < 0.01

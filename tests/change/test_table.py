@@ -4,7 +4,7 @@ import pytest
 
 import fastdbe
 from fastdbe import InputError
-from fastdbe.usage import METHOD, usage
+from fastdbe.usage import METHOD, batches
 
 CHANGED = {"sudden", "blip", "creeping", "local", "spreading"}
 
@@ -91,7 +91,7 @@ def test_the_table_is_a_copy_and_is_saved(model, tmp_path):
 
 def test_batches_and_threads_do_not_alter_the_result(model, monkeypatch):
     expected = model.changes()
-    monkeypatch.setattr(usage, "BATCH_BYTES", 50_000)
+    monkeypatch.setattr(batches, "BATCH_BYTES", 50_000)
     monkeypatch.setattr(model, "threads", 3)
     pd.testing.assert_frame_equal(model.changes(by="author"), expected, rtol=1e-3, atol=1e-6)
 
