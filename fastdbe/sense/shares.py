@@ -9,6 +9,7 @@ import pandas as pd
 
 from fastdbe.change.answers import published
 from fastdbe.sense.sample import Sample
+from fastdbe.sense.views import subset
 from fastdbe.support.arrays import ratio
 from fastdbe.usage import LEVEL, Batch
 
@@ -98,9 +99,9 @@ def trends(sample: Sample, votes: Votes) -> dict[str, np.ndarray]:
 
 def _as_words(batch: Batch, values: np.ndarray, senses: np.ndarray) -> Batch:
     """A batch in which each of some senses is a word, whose contexts are its votes."""
-    size = len(values)
-    parts = (np.tile(part, len(senses)) for part in batch[2:-1])
-    stacked = Batch._make([senses, size * np.arange(len(senses) + 1), *parts, batch.contexts])
+    size, n = len(values), len(senses)
+    stacked = subset(batch, np.tile(np.arange(size), n))
+    stacked = stacked._replace(words=senses, offsets=size * np.arange(n + 1))
     own = values[:, senses].T.ravel()
     return stacked.with_contexts(np.column_stack([own, 1 - own]))
 
