@@ -17,9 +17,6 @@ TRENDS = "steady", "lost", "gained"
 #: A sense is gained or lost only if its share moves this far, with a p-value under this. People
 #: look at many words, and nothing else allows for that.
 LEAST_CHANGE, TREND_LEVEL = 0.05, 0.01
-#: The correction for misread uses is itself unsure, by this part of their share
-#: (benchmarks/sense_merged.py).
-DOUBT = 0.7
 
 
 class Votes(NamedTuple):
@@ -53,9 +50,10 @@ def bands(sample: Sample, batch: Batch, votes: Votes) -> np.ndarray:
     shares = ratio(shares, shares.sum(axis=0))
     quantile = stdtrit(np.maximum(means.freedom, 1), 1 - LEVEL / 2)
     errors = np.square(means.influences[..., :n], dtype=float).sum(axis=1).T
-    # What a sense takes from the others, and what it loses to them.
+    # The corrections for what a sense takes from the others, and loses to them, are themselves
+    # unsure. Each has a standard error of its own size (benchmarks/sense_merged.py).
     doubts = (votes.misread.T @ shares) ** 2 + (votes.misread.sum(axis=1)[:, None] * shares) ** 2
-    reach = np.sqrt(quantile**2 * errors + (1.96 * DOUBT) ** 2 * doubts)
+    reach = np.sqrt(quantile**2 * errors + 1.96**2 * doubts)
     # Where all the witnesses agree they show no variance, and Wilson's interval is the wider.
     prior = ratio(1.96**2 * totals[1], totals[0] ** 2) * (n > 1)
     middle = (shares + prior / 2) / (1 + prior)
