@@ -53,6 +53,7 @@ def main() -> None:
         rows[f"seed {seed}"] = compare([model.changes() for model in fits])
     change_corpora.show("Random halves", pd.DataFrame(rows))
     model = change_corpora.fit(corpus, threads=options.threads)
+    print(f"typical effect {model.changes().attrs['typical_effect']:.2f}")
     print(model.changes(words=options.word).iloc[0].to_string())
     change_corpora.show(options.word, story(model, options.word))
 

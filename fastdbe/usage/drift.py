@@ -20,7 +20,8 @@ PART_SPREAD = 0.5
 
 class Drift(NamedTuple):
     """What all words share. In span s, a word whose mean context lies at m from the average
-    word's is expected at offsets[s] + m + m @ slopes[s]."""
+    word's is expected at offsets[s] + m + m @ slopes[s]. Without the slopes, the typical effect
+    in benchmarks.change_halves is a quarter larger."""
 
     offsets: np.ndarray  # spans × WIDTH
     slopes: np.ndarray  # spans × WIDTH × WIDTH
