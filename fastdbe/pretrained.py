@@ -15,6 +15,7 @@ from fastdbe.support.errors import InputError
 
 WordVectors = tuple[list[str], np.ndarray]
 _NUMBER = re.compile(rb"[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|-?nan|-?inf", re.IGNORECASE)
+_TAG = re.compile(r"(?<=.)[_|/][A-Z][A-Z\d$]{0,7}$")
 _LONGEST_LINE = 1 << 20
 
 
@@ -30,7 +31,8 @@ def read_vectors(source: Any, words: Iterable[str] | None = None) -> WordVectors
     either of them gzipped, gensim's `KeyedVectors`, or a mapping from word to vector.
 
     With `words`, only their vectors are kept, however large the file. A word that the source
-    lacks takes the first entry that differs from it only in case, or by `_` for a space.
+    lacks takes the first entry that differs from it only in case, by `_` for a space, or by a tag
+    such as `_NOUN`. Vectors of other words, which cover few of the first of `words`, are an error.
 
     >>> read_vectors({"Paris": [1, 0], "rome": [0, 1]}, words=["paris"])
     (['paris'], array([[1., 0.]], dtype=float32))
@@ -39,10 +41,14 @@ def read_vectors(source: Any, words: Iterable[str] | None = None) -> WordVectors
     variants = {_loosely(word): word for word in wanted or ()}
     exact: dict[str, np.ndarray] = {}
     near: dict[str, np.ndarray] = {}
+    size = 0
     for key, value in _entries(source):
+        size += 1
         if wanted is None or key in wanted:
             found, word = exact, key
-        elif (variant := variants.get(_loosely(key))) is not None:
+        elif (
+            variant := variants.get(_loosely(key)) or variants.get(_loosely(_TAG.sub("", key)))
+        ) is not None:
             found, word = near, variant
         else:
             continue
@@ -52,6 +58,13 @@ def read_vectors(source: Any, words: Iterable[str] | None = None) -> WordVectors
     if not vectors:
         lack = "are empty" if wanted is None else "have none of the corpus's words"
         raise InputError(f"the pretrained vectors {lack}")
+    common = list(wanted or ())[:1000]
+    if len(vectors) < size / 2 and sum(word in vectors for word in common) <= len(common) / 10 > 0:
+        raise InputError(
+            f"the pretrained vectors cover only {len(vectors):,} of the corpus's "
+            f"{len(wanted or ()):,} words. They have words like {key[:40]!r}: check their language "
+            "and how they were tokenised"
+        )
     sizes = {len(vector): word for word, vector in vectors.items()}
     if len(sizes) > 1:
         listed = ", ".join(f"{size} for {word!r}" for size, word in list(sizes.items())[:3])
@@ -96,8 +109,9 @@ def _entries(source: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _trailing_numbers(line: bytes) -> int:
-    """How many fields after the first are numbers, counting from the end of the line."""
-    return len(list(itertools.takewhile(_NUMBER.fullmatch, reversed(line.split()[1:]))))
+    """How many fields after the word, which may be blank, are numbers, counting from the end."""
+    fields = line.split()[not line[:1].isspace() :]
+    return len(list(itertools.takewhile(_NUMBER.fullmatch, reversed(fields))))
 
 
 def _file_entries(file: IO[bytes], name: str) -> Iterator[tuple[str, Any]]:
@@ -134,6 +148,8 @@ def _text_entries(lines: Iterable[bytes], dim: int, name: str) -> Iterator[tuple
         key, *numbers = line.rsplit(maxsplit=dim) or [b""]
         if len(numbers) == dim:
             yield key, numbers
+        elif len(numbers) == dim - 1 and line[:1].isspace() and _NUMBER.fullmatch(key):
+            yield b" ", [key, *numbers]  # a tab or a space was taken for a word
         elif key:
             word = key[:40].decode(errors="replace")
             raise InputError(f"{name} is damaged: {word!r} has {len(numbers)} of {dim} numbers")

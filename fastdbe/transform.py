@@ -56,7 +56,7 @@ def document_vectors(
     options = model.corpus_options
     timeless = len(model.periods) == 1 or not model.settings.dynamic
     if isinstance(texts, Corpus):
-        corpus = texts.with_words(model.words)
+        corpus = texts.with_lemmas_of(options).with_words(model.words)
         tokens, starts, ends = corpus.tokens, corpus.starts, corpus.ends
         if times is None and same_periods(corpus, options):
             times = np.array(corpus.periods, object)[corpus.period_ids]

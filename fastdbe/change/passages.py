@@ -1,13 +1,14 @@
 """From a use among the tokens to the passage that holds it in the raw text."""
 
 import re
+import unicodedata
 from functools import lru_cache
-from itertools import takewhile
-from operator import eq
+from itertools import pairwise, takewhile
 
 import numpy as np
 
-from fastdbe.corpus import Corpus
+from fastdbe.corpus import Corpus, normalize
+from fastdbe.corpus.lookalikes import STAND_INS, SUPERSCRIPT_E, skeleton
 
 # A longer document is cut down to this many characters round the word.
 PASSAGE = 600
@@ -15,6 +16,12 @@ PASSAGE = 600
 NEIGHBORS, NEARBY = 3, 100
 # What the tokeniser may drop between the words of a phrase.
 _BETWEEN = r"(?:&#?\w+;|</?\w+>|[#@]\w+|\W)"
+_CUT = r"(?:[-¬⸗=]\s++|\xad\s*+)?"  # and within a word that a line break cuts
+_LETTER = re.compile("oe|.", re.DOTALL)
+_MARK = "\u0300-\u036f"
+
+# For each part of a word or phrase, the ways in which the text may write it.
+Forms = tuple[tuple[str, ...], ...]
 
 
 def passages(corpus: Corpus, word: str, documents: np.ndarray, places: np.ndarray) -> list[str]:
@@ -36,13 +43,15 @@ def _locate(corpus: Corpus, text: str, word: str, document: int, place: int) -> 
     left, right = tokens[:place][: -NEIGHBORS - 1 : -1], tokens[place : place + 1 + NEIGHBORS]
     known = ([corpus.words[i] for i in takewhile(lambda i: i >= 0, side)] for side in (left, right))
     before, after = _pieces(" ".join(next(known)[::-1]))[::-1], _pieces(" ".join(next(known)))
-    guess, pattern = len(text) * int(place) // len(tokens), spelling(word)
+    guess, pattern = len(text) * int(place) // len(tokens), spelling(corpus.forms(word))
+
+    def written_as(piece: str, written: str) -> bool:
+        return piece == written or normalize(written) in corpus.forms(piece)[0]
 
     def misfit(start: int) -> tuple[int, int]:
         earlier = _pieces(text[max(start - NEARBY, 0) : start])[::-1]
-        equal = sum(map(eq, before, earlier)) + sum(
-            map(eq, after, _pieces(text[start : start + NEARBY]))
-        )
+        later = _pieces(text[start : start + NEARBY])
+        equal = sum(map(written_as, before, earlier)) + sum(map(written_as, after, later))
         return len(before) + len(after) - equal, abs(start - guess)
 
     reach = PASSAGE
@@ -61,24 +70,39 @@ def _locate(corpus: Corpus, text: str, word: str, document: int, place: int) -> 
 
 
 def _pieces(text: str) -> list[str]:
-    return re.findall(r"\w+", text.lower())
+    return re.findall(rf"[\w{_MARK}]+", text.lower())
+
+
+@lru_cache(maxsize=1024)
+def _letter(letter: str) -> str:
+    """Finds whatever the tokeniser takes for a letter of a skeleton."""
+    apart = unicodedata.normalize("NFD", letter)
+    ways = [letter, apart, apart.replace("\u0308", SUPERSCRIPT_E), letter.replace("'", "’")]
+    ways += [odd for odd, plain in STAND_INS.items() if plain == letter]
+    distinct = [re.escape(way) for way in dict.fromkeys(ways)]
+    return f"(?:{'|'.join(distinct)})" if len(distinct) > 1 else distinct[0]
+
+
+def _any_of(forms: tuple[str, ...]) -> str:
+    longest_first = sorted(map(skeleton, forms), key=len, reverse=True)
+    ways = (_CUT.join(map(_letter, _LETTER.findall(form))) for form in longest_first)
+    return f"(?:{'|'.join(ways)})"
 
 
 @lru_cache(maxsize=64)
-def spelling(word: str) -> re.Pattern[str]:
+def spelling(forms: Forms) -> re.Pattern[str]:
     """Finds a word or a phrase in raw text, as its one group.
 
-    >>> spelling("climate change").findall("Climate  Change, #climate change, climate changes")
-    ['Climate  Change']
+    >>> pattern = spelling((("climate",), ("change", "changes")))
+    >>> pattern.findall("Climate  Change, #climate change, cli-\\nmate changes, climate changed")
+    ['Climate  Change', 'cli-\\nmate changes']
     """
-    parts = word.split() or [word]
-    first, *rest = (re.escape(part).replace("'", "['’]") for part in parts)
-    # The word comes first in the pattern, and what precedes it is checked after: that is faster.
-    pattern = rf"{first}(?<![\w#@]{first})"
-    for last, letters in zip(parts, rest, strict=False):
-        pattern += f"{_BETWEEN}{{{int(last[-1].isalnum())},12}}?{letters}"
-    end = r"(?!\w|['’]\w)" if word[-1:].isalnum() else ""
-    return re.compile(f"({pattern}){end}", re.IGNORECASE)
+    pattern = _any_of(forms[0])
+    for last, part in pairwise(forms):
+        least = int(all(form[-1:].isalnum() for form in last))
+        pattern += f"{_BETWEEN}{{{least},12}}?{_any_of(part)}"
+    end = rf"(?:(?<![\w{_MARK}])|(?![\w{_MARK}]|['’]\w))"
+    return re.compile(rf"(?<![\w#@{_MARK}])({pattern}){end}", re.IGNORECASE)
 
 
 def cut_passage(text: str, middle: int, size: int, mark: str = "") -> str:

@@ -48,7 +48,9 @@ def load_config(context: typer.Context, path: Path | None) -> Path | None:
 
 def _located(name: str, value: Any, config: Path) -> Any:
     """A path in the file counts from the file's folder."""
-    listing = name == "phrases" and os.path.isfile(config.expanduser().parent / str(value))
+    listing = name in ("phrases", "lemmas") and os.path.isfile(
+        config.expanduser().parent / str(value)
+    )
     if not (name in _PATHS or listing) or not isinstance(value, str):
         return value
     column, sign, path = value.partition("=") if name == "vectors" else ("", "", "")

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 _AS_GIVEN = (
     *("text", "time", "metadata", "min_count", "max_words", "encoding", "day_first"),
-    *("date_format", "format", "filename"),
+    *("date_format", "format", "filename", "record"),
     *("dim", "window", "negatives", "epochs", "warmup", "learning_rate", "block"),
     *("dynamic", "bias", "attention", "side", "community", "pretrained"),
     *("threads", "seed", "progress", "checkpoint"),
@@ -48,9 +48,27 @@ Sources = Annotated[
 ]
 Out = Annotated[Path, typer.Option("--out", "-o", metavar="RUN", help="The folder to write.")]
 Text = Annotated[str | None, _reading("The column of text.", "text, or the like")]
-Time = Annotated[str | None, _reading("The column of dates.", "time, or the like")]
+Time = Annotated[
+    str | None, _reading("The column of dates, or YEAR+MONTH+DAY.", "time, or the like")
+]
 Author = Annotated[str | None, _reading("The column of authors, or none.", "author, or the like")]
-Metadata = Annotated[Path | None, _reading("A table with a row for each author.")]
+Metadata = Annotated[
+    Path | None, _reading("A table with a row for each author, file or other key.")
+]
+On = Annotated[
+    str | None, _reading("The metadata's key: COLUMN, or OWN,THEIRS.", "the one column that fits")
+]
+Record = Annotated[str | None, _reading("The element of XML that is a document.", "found in TEI")]
+Names = Annotated[
+    str | None, _reading("The columns of a table without a header, with commas between.")
+]
+Lemmas = Annotated[
+    str | None,
+    _reading(
+        "own, for the files' own; a language such as de; a table of forms and lemmas; or "
+        "MODULE:FUNCTION."
+    ),
+]
 Encoding = Annotated[str | None, _reading("The files' encoding, such as cp1252.", "UTF-8")]
 DayFirst = Annotated[
     bool | None,
@@ -61,7 +79,11 @@ DateFormat = Annotated[
 ]
 Order = Annotated[str | None, _reading("Named periods from first to last, with commas between.")]
 SourceFormat = Annotated[
-    str | None, _reading("text, lines, documents, csv, json, parquet, arrow or excel.", "by suffix")
+    str | None,
+    _reading(
+        "text, lines, documents, csv, json, parquet, arrow, excel, xml, conllu or vertical.",
+        "by suffix",
+    ),
 ]
 Filename = Annotated[
     str | None, _reading("Columns from the files' names, as in '{time}-{author}-{title}.txt'.")
@@ -117,7 +139,11 @@ def train(
     order: Order = None,
     format: SourceFormat = None,
     filename: Filename = None,
+    record: Record = None,
+    names: Names = None,
+    on: On = None,
     tokenizer: Tokenizer = None,
+    lemmas: Lemmas = None,
     phrases: Phrases = None,
     paper: Annotated[bool, _model("Start from the paper's settings.", False, "--paper")] = False,
     dim: Annotated[int | None, _model("Coordinates in a word vector.")] = None,
@@ -196,7 +222,11 @@ def update(
     order: Order = None,
     format: SourceFormat = None,
     filename: Filename = None,
+    record: Record = None,
+    names: Names = None,
+    on: On = None,
     tokenizer: Tokenizer = None,
+    lemmas: Lemmas = None,
     epochs: Annotated[
         int | None, typer.Option(help="Passes over the new text.", show_default="the run's")
     ] = None,
@@ -240,6 +270,7 @@ def library_options(given: Mapping[str, Any]) -> dict[str, Any]:
     """The options that were given, as the library takes them. The rest keep its defaults."""
     readers: dict[str, Any] = {"period": _period, "tokenizer": _function}
     readers |= {"author": _author, "order": _items, "phrases": _phrases}
+    readers |= {"names": _items, "on": _items, "lemmas": _lemmas}
     readers |= dict.fromkeys(("smoothing", "subsample", "shrinkage"), _number)
     options = {name: given[name] for name in (*_AS_GIVEN, *readers) if given.get(name) is not None}
     return options | {name: readers[name](options[name]) for name in readers.keys() & options}
@@ -264,6 +295,21 @@ def _phrases(text: str) -> str | list[str]:
         return file.read().splitlines()
 
 
+def _lemmas(text: str) -> Any:
+    from fastdbe.corpus.readers.header import wanted_keys
+    from fastdbe.corpus.readers.request import Request
+    from fastdbe.corpus.readers.sources import read_columns
+
+    if text.lower() in ("own", "true", "none", "false"):
+        return text.lower() in ("own", "true")
+    if text.isalpha():
+        return text
+    if ":" in text and not os.path.exists(text):
+        return _function(text, "--lemmas")
+    table = read_columns(text, Request(wanted_keys(), names=["form", "lemma"]))
+    return {form: lemma for form, lemma in zip(*table.values(), strict=True) if form and lemma}
+
+
 def _period(text: str) -> Any:
     if text.isdecimal():
         return int(text)
@@ -279,8 +325,8 @@ def _number(text: str) -> float | str | None:
         return None if text.lower() == "none" else text
 
 
-def _function(name: str) -> Any:
+def _function(name: str, option: str = "--tokenizer") -> Any:
     try:
         return pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"--tokenizer takes an importable MODULE:FUNCTION ({error})") from error
+        raise InputError(f"{option} takes an importable MODULE:FUNCTION ({error})") from error

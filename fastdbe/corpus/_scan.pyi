@@ -8,6 +8,9 @@ SOFT_BREAK: int
 INNER: int
 
 def holding(offsets: np.ndarray, data: np.ndarray, sign: bytes) -> np.ndarray: ...
+def separate(
+    offsets: np.ndarray, data: np.ndarray
+) -> tuple[Lexicon, np.ndarray, np.ndarray, np.ndarray, np.ndarray]: ...
 
 class Lexicon:
     def intern(self, offsets: np.ndarray, data: np.ndarray) -> np.ndarray: ...

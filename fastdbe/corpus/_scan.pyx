@@ -16,6 +16,7 @@ import numpy as np
 include "_lexicon.pxi"
 include "_numbers.pxi"
 include "_words.pxi"
+include "_marks.pxi"
 
 # What a character above 127 is. Any other value in the table is the ASCII character it stands for.
 cpdef enum:

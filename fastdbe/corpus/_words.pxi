@@ -116,6 +116,14 @@ cdef inline bint is_reddit_name(const uint8_t* start, const uint8_t* slash) noex
     )
 
 
+cdef const uint8_t* emoji_end(const uint8_t* name) noexcept nogil:
+    """The end of a code such as :thumbs_up: whose name begins here, or else that beginning."""
+    cdef const uint8_t* p = name
+    while p[0] < 128 and (ALNUM[p[0]] or one_of(p[0], b"_+-")):
+        p += 1
+    return p + 1 if p > name and p[0] == c':' and not ALNUM[p[1]] else name
+
+
 cdef int64_t split(
     const uint8_t* p, const uint8_t* end, Lexicon lexicon, int32_t* ids
 ) except -1 nogil:
@@ -134,6 +142,8 @@ cdef int64_t split(
             if p[-1] == c'#' or p[-1] == c'@':
                 while ALNUM[p[0]] or p[0] == c'_' or (one_of(p[0], b"-'") and ALNUM[p[1]]):
                     p += 1
+            elif p[-1] == c':' and not ALNUM[p[-2]]:
+                p = emoji_end(p)
             continue
         start = p
         if start[0] <= c'9' and start >= counted:

@@ -23,18 +23,22 @@ from fastdbe.corpus.cells import (
     string_buffers,
     strings_from,
 )
+from fastdbe.corpus.columns import find_column
 from fastdbe.corpus.dates import read_dates
 from fastdbe.corpus.datetext import UNREADABLE
 from fastdbe.corpus.documents import Documents, DocumentWriter
-from fastdbe.corpus.metadata import Metadata, check_coverage, check_ids, keyed_by, name_apart
+from fastdbe.corpus.joining import AUTHOR, Join
+from fastdbe.corpus.lemmas import Lemmas, is_marked, separate
+from fastdbe.corpus.lookalikes import unify
+from fastdbe.corpus.metadata import Metadata, check_coverage, check_ids, name_apart
 from fastdbe.corpus.periods import NO_DATE, assign_periods
 from fastdbe.corpus.phrases import find_phrases, join_phrases
 from fastdbe.corpus.readers import platforms
-from fastdbe.corpus.readers.header import wanted_keys
-from fastdbe.corpus.readers.request import Request
-from fastdbe.corpus.readers.roles import MIN_AUTHORS, find_author, name_roles, named_batches
+from fastdbe.corpus.readers.header import header_hits, wanted_keys
+from fastdbe.corpus.readers.request import FILE_OPTIONS, Request
+from fastdbe.corpus.readers.roles import find_author, name_roles, named_batches
 from fastdbe.corpus.readers.sources import read_columns
-from fastdbe.corpus.skipping import DELETED, NO_POST, NO_TEXT, REPEATED, skip_rows
+from fastdbe.corpus.skipping import DELETED, NO_POST, NO_TEXT, OLD_REPOST, REPEATED, skip_rows
 from fastdbe.corpus.spool import Spool, spooled
 from fastdbe.corpus.store import Store
 from fastdbe.corpus.tokenizer import (
@@ -42,6 +46,7 @@ from fastdbe.corpus.tokenizer import (
     Tokenizer,
     call_tokenizer,
     check_spaced,
+    holds_sentences,
     mend_breaks,
     scan_texts,
     spell_phrases,
@@ -55,6 +60,8 @@ from fastdbe.support.progress import Progress
 logger = logging.getLogger(__name__)
 
 _MAX_WORKERS = 4  # one reader cannot feed more
+_ANNOTATIONS = wanted_keys("lemma", "pos", "upos", "token_id")
+Tokenised = tuple[pa.Array, Split, np.ndarray]
 
 
 def _check_first_dates(times: pa.Array, options: dict[str, Any]) -> None:
@@ -77,7 +84,7 @@ def _texts_and_lists(
     """
     if pa.types.is_union(cells.type):
         texts, lists = _texts_and_lists(cells.field(0), tokenizer or tokenize, options)
-        joined, given = _texts_and_lists(cells.field(1), None, options)
+        joined, given = _texts_and_lists(cells.field(1), tokenizer or tokenize, options)
         listed = cells.field(1).is_valid()
         return pc.if_else(listed, joined, texts), pc.if_else(listed, given, lists)
     if not is_list(cells.type):
@@ -87,13 +94,16 @@ def _texts_and_lists(
         lists = cells.cast(TOKENS)
     except pa.ArrowException as error:
         raise InputError(f"{options['text']!r} must hold strings or flat lists of them") from error
-    options["tokenizer"] = "tokens"
     lists = pa.LargeListArray.from_arrays(lists.offsets, lists.values.fill_null(""))
-    return pc.binary_join(lists, pa.scalar(" ", TEXT)), lists
+    texts = pc.binary_join(lists, pa.scalar(" ", TEXT))
+    if options["tokenizer"] != "tokens" and holds_sentences(lists):
+        return _texts_and_lists(texts, tokenizer, options)
+    options["tokenizer"] = "tokens"
+    return texts, lists
 
 
-def _split(texts: pa.Array, lists: pa.Array | None, check: bool) -> tuple[Split, np.ndarray]:
-    """A worker's job: the tokens of a batch, and for each row zero or why it is skipped.
+def _split(texts: pa.Array, lists: pa.Array | None, marked: bool, check: bool) -> Tokenised:
+    """A worker's job: a batch's texts and tokens, and for each row zero or why it is skipped.
 
     `check` looks at the script now, which spares reading all of a source that will be refused.
     """
@@ -101,8 +111,11 @@ def _split(texts: pa.Array, lists: pa.Array | None, check: bool) -> tuple[Split,
         texts.validate(full=True)
     except pa.ArrowInvalid as error:
         raise InputError(f"the text column is not valid UTF-8 ({error})") from error
-    split = scan_texts(texts) if lists is None else split_lists(lists)
-    if check and lists is None:
+    if marked:
+        texts, split = separate(texts)
+    else:
+        split = scan_texts(texts) if lists is None else split_lists(lists)
+    if check and lists is None and not marked:
         check_spaced(split.words, np.bincount(split.ids, minlength=len(split.words)))
     status = np.zeros(len(texts), np.int8)
     suspects = np.flatnonzero(split.sizes == 0) if lists is None else np.arange(len(texts))
@@ -111,7 +124,7 @@ def _split(texts: pa.Array, lists: pa.Array | None, check: bool) -> tuple[Split,
         blank = pc.or_(pc.equal(cells, ""), pc.utf8_is_space(cells))
         status[suspects[blank.to_numpy(zero_copy_only=False)]] = NO_TEXT
     status[platforms.is_deleted(texts).to_numpy(zero_copy_only=False)] = DELETED
-    return split, status
+    return texts, split, status
 
 
 class _Collector:
@@ -124,9 +137,9 @@ class _Collector:
         self.sizes = Spool(folder)
         self.status = Spool(folder)
 
-    def add(self, batch: pa.RecordBatch, job: Future[tuple[Split, np.ndarray]]) -> None:
-        self.writer.write(batch)
-        split, status = job.result()
+    def add(self, batch: pa.RecordBatch, text: str, job: Future[Tokenised]) -> None:
+        texts, split, status = job.result()
+        self.writer.write(batch.set_column(batch.schema.get_field_index(text), text, texts))
         table = self.lexicon.intern(*string_buffers(split.words))
         self.ids.write(_count.translate(split.ids, table))
         self.sizes.write(split.sizes.astype(np.int64))
@@ -153,11 +166,11 @@ def _collect(
         for number, batch in enumerate(batches):
             if number == 0:
                 _check_first_dates(batch[options["time"]], options)
-            texts, lists = _texts_and_lists(batch[options["text"]], tokenizer, options)
-            job = pool.submit(_split, texts, lists, number == 0 and len(texts) >= 1000)
-            place = batch.schema.get_field_index(options["text"])
-            kept = batch.set_column(place, options["text"], texts)
-            pending.append(in_order.submit(collector.add, kept, job))
+            cells = batch[options["text"]]
+            marked = options["lemmas"] is True and cells.type == TEXT and is_marked(cells)
+            texts, lists = _texts_and_lists(cells, None if marked else tokenizer, options)
+            job = pool.submit(_split, texts, lists, marked, number == 0 and len(texts) >= 1000)
+            pending.append(in_order.submit(collector.add, batch, options["text"], job))
             if len(pending) > ahead:
                 pending.popleft().result()
             bar.update(collector.ids.size // 4)
@@ -168,45 +181,74 @@ def _collect(
 
 def _request(options: dict[str, Any], metadata: Any) -> Request:
     names = (options[role] or None for role in ("text", "time", "author"))
-    given = {name: options[name] for name in ("encoding", "format", "filename", "date_format")}
-    dated = options["period"] is not None
-    return Request(wanted_keys(*names), **given, dated=dated, leave_out=metadata)
+    given = {name: options[name] for name in ("encoding", "date_format", *FILE_OPTIONS)}
+    given |= {"dated": options["period"] is not None, "lemmas": options["lemmas"] is True}
+    return Request(wanted_keys(*names), **given, leave_out=metadata)
+
+
+def _join(metadata: Any, options: dict[str, Any], request: Request) -> Join:
+    key = options["on"][-1] if options["on"] else options["author"] or None
+    table = read_columns(metadata, about := Request(wanted_keys(key), options["encoding"]))
+    request.access |= about.access
+    return Join(table, options, request)
+
+
+def _check_documents(tokens: Tokens, columns: list[str]) -> None:
+    """Refuse a table with a token in each row, in which no word would have a context."""
+    plain = header_hits(columns, _ANNOTATIONS) or len(tokens.lexicon) > 10 < len(tokens.starts) / 5
+    if plain and len(tokens.starts) > 2 and (tokens.ends - tokens.starts <= 1).mean() > 0.95:
+        raise InputError(
+            "each row holds one token, but a row must be a document. Join the tokens first, as "
+            'table.groupby(["doc_id", "year"])["text"].agg(list).reset_index() does in pandas, or '
+            "check that text= names the column with the documents."
+        )
 
 
 def _settle_author(
-    documents: Documents, rows: np.ndarray, options: dict[str, Any], table: Metadata | None
+    documents: Documents,
+    rows: np.ndarray,
+    options: dict[str, Any],
+    request: Request,
+    join: Join | None,
 ) -> tuple[str | None, Metadata]:
     """The author column, named or found, and the author table with that column first."""
-    author = options["author"]
-    if author is None:
-        taken = options["text"], options["time"]
-        author = find_author(documents, rows, taken, MIN_AUTHORS if table is None else 1)
+    author, table = options["author"], join.table if join and join.of_authors else None
+    if author is None and join and join.key and join.key.kind == AUTHOR:
+        author = find_column(join.key.own, documents.columns, "the source")
+    elif author is None:
+        author = find_author(documents, rows, (options["text"], options["time"]), request)
     if not author:
-        if table is not None:
-            raise InputError("metadata is joined on the author column: name it with author=")
         return None, {}
     names = pick(documents.codes(author), rows)[1]
     check_ids(names, f"the column {author!r}")
     if table is None:
         return author, {}
-    table = keyed_by(table, author)
     check_coverage(table, names)
     return author, name_apart(table, documents.columns)
 
 
 def _coded(
-    tokens: Tokens, options: dict[str, Any], tokenizer: Tokenizer | None, folder: Path | None
+    tokens: Tokens,
+    options: dict[str, Any],
+    tokenizer: Tokenizer | None,
+    lemmas: Lemmas | None,
+    folder: Path | None,
 ) -> tuple[Coding, np.ndarray, np.ndarray]:
-    """Mend broken words, join phrases and choose the vocabulary. Writes `options["phrases"]`.
+    """Mend words, take lemmas, join phrases and choose the vocabulary. Writes those in `options`.
 
     Returns the coding, and where the documents start and end in it.
     """
     limits, counts = (options["min_count"], options["max_words"]), tokens.counts()
-    lexicon, table = tokens.lexicon, None
-    if options["tokenizer"] == "default":
+    lexicon, table, default = tokens.lexicon, None, options["tokenizer"] == "default"
+    if default:
+        lexicon = mend_breaks(lexicon, counts)
+    if lemmas:
+        tokens = lemmas.learn(tokens._replace(lexicon=lexicon), not default, tokenizer, folder)
+        lexicon, counts, options["forms"] = tokens.lexicon, tokens.counts(), lemmas.forms
+    if default:
         check_spaced(lexicon, counts)
-        if (mended := mend_breaks(lexicon, counts)) is not lexicon:
-            coded = mended.dictionary_encode()
+        if (lexicon := unify(lexicon, counts)) is not tokens.lexicon:
+            coded = lexicon.dictionary_encode()
             lexicon, table = coded.dictionary, coded.indices.to_numpy()
             counts = np.bincount(table, counts).astype(np.int64)
     if asked := options["phrases"]:
@@ -216,7 +258,8 @@ def _coded(
         if asked == "auto":
             options["phrases"] = find_phrases(tokens, *limits)
         else:
-            options["phrases"] = spell_phrases(asked, options["tokenizer"], tokenizer)
+            lemma = lemmas.of if lemmas else str
+            options["phrases"] = spell_phrases(asked, options["tokenizer"], tokenizer, lemma)
         tokens = join_phrases(tokens, options["phrases"], folder)
         lexicon, table, counts = tokens.lexicon, None, tokens.counts()
     words = choose_words(lexicon, counts, *limits)
@@ -232,6 +275,7 @@ def build_store(
     *,
     metadata: Any,
     tokenizer: Tokenizer | None,
+    lemmas: Lemmas | None,
     folder: Path | None,
     threads: int,
     progress: bool | None,
@@ -240,43 +284,42 @@ def build_store(
 
     An `author` of None is looked for, and one of False is not.
     """
-    options = dict(options)  # what reading finds is written in the copy
-    request, table = _request(options, metadata), None
-    if metadata is not None:
-        keys = wanted_keys(options["author"] or None)
-        table = read_columns(metadata, about := Request(keys, options["encoding"]))
-        request.access |= about.access
-        if options["author"]:
-            keyed_by(table, options["author"])  # which fails now, if at all
-    batches = named_batches(source, options, request)
+    options = options | {"lemmas": lemmas and lemmas.kind}  # what reading finds goes in the copy
+    request = _request(options, metadata)
+    join = None if metadata is None else _join(metadata, options, request)
+    batches = named_batches(source, options, request, join)
     collector = _collect(batches, options, tokenizer, _Collector(folder), threads, progress)
     documents = collector.writer.finish()
     if not len(documents):
         raise InputError("the source has no rows")
+    if join:
+        join.report()
 
     status = collector.status.finish(np.int8).copy()
     status[platforms.not_posts(documents, status == NO_TEXT, options["time"])] = NO_POST
-    status[platforms.repeated(documents, status == 0)] = REPEATED
+    status[platforms.repeated(documents, status == 0, options["text"])] = REPEATED
+    status[platforms.old_reposts(documents, status == 0, options)] = OLD_REPOST
     times = documents.chunks(options["time"])
     period_ids, periods, inferred = assign_periods(times, status == 0, options)
     period_ids = np.where(status < 0, status, period_ids)
     skipped = skip_rows(period_ids, times, options, np.ones(len(documents), bool))
     rows = np.flatnonzero(period_ids >= 0)
-    options["author"], authors = _settle_author(documents, rows, options, table)
+    options["author"], authors = _settle_author(documents, rows, options, request, join)
     logger.info("read %s", name_roles(options))
 
     offsets = np.concatenate([[0], np.cumsum(collector.sizes.finish(np.int64))])
     starts, ends = (offsets[rows], offsets[1:][rows]) if skipped else (offsets[:-1], offsets[1:])
     lexicon = strings_from(*collector.lexicon.buffers())
     tokens = Tokens(lexicon, collector.ids.finish(np.int32), starts, ends)
-    coding, starts, ends = _coded(tokens, options, tokenizer, folder)
-    if options["format"] or options["filename"]:
+    coding, kept_starts, kept_ends = _coded(tokens, options, tokenizer, lemmas, folder)
+    _check_documents(tokens, documents.columns)
+    if any(options[name] for name in FILE_OPTIONS):
         options["suffixes"] = sorted(request.suffixes)  # of the files that those are about
     return Store(
         coding=coding,
         documents=documents,
-        starts=starts,
-        ends=ends,
+        starts=kept_starts,
+        ends=kept_ends,
         slots=rows,
         rows=rows,
         period_ids=period_ids[rows],

@@ -21,6 +21,7 @@ BATCH_ROWS = 16_384
 BATCH_BYTES = 4 << 20
 MAX_CELL = 50_000_000
 MAX_COLUMNS = 5_000
+_MANY_KEYS = 20
 _LISTS = (list, tuple, np.ndarray)
 _STRINGS = frozenset({str})
 
@@ -180,6 +181,43 @@ def flatten(record: Mapping[Any, Any], prefix: str, row: dict[str, Any]) -> int:
     return size + 16 * len(record)
 
 
+def flattened(record: Mapping[Any, Any]) -> dict[str, Any]:
+    """A record's cells under dotted names."""
+    flatten(record, "", row := dict[str, Any]())
+    return row
+
+
+def _keyed_by_data(rows: list[dict[str, Any]], names: Iterable[Any]) -> set[str]:
+    """The nested fields whose keys are data, such as words or ids: many, and few in any one row."""
+    keys: dict[str, set[str]] = {}
+    for parts in (name.split(".") for name in names if isinstance(name, str) and "." in name):
+        for depth in range(1, min(len(parts), 6)):
+            keys.setdefault(".".join(parts[:depth]) + ".", set()).add(parts[depth])
+    found: set[str] = set()
+    for prefix in sorted(prefix for prefix in keys if len(keys[prefix]) > _MANY_KEYS):
+        start = len(prefix)
+        own = (
+            {n[start:].partition(".")[0] for n in map(str, row) if n.startswith(prefix)}
+            for row in rows
+        )
+        most = sorted(filter(None, map(len, own)))
+        if len(keys[prefix]) > min(3 * most[len(most) // 2], 1000) and not prefix.startswith(
+            (*found,)
+        ):
+            found.add(prefix)
+    return found
+
+
+def _fold_up(rows: list[dict[str, Any]], names: Iterable[Any], prefixes: set[str]) -> None:
+    """Make one cell of all the fields under each prefix."""
+    owners = {name: p for name in names for p in prefixes if str(name).startswith(p)}
+    for row in rows if owners else ():
+        cells: dict[str, dict[str, Any]] = {}
+        for name in [name for name in row if name in owners]:
+            cells.setdefault(owners[name][:-1], {})[name[len(owners[name]) :]] = row.pop(name)
+        row |= cells
+
+
 def _as_mapping(record: Any, number: int) -> Mapping[Any, Any]:
     if isinstance(record, tuple) and hasattr(record, "_asdict"):
         record = record._asdict()
@@ -195,7 +233,7 @@ def record_batches(records: Iterable[Any], split: bool = True) -> Iterator[pa.Re
     """Batch dicts or named tuples. Nested fields get dotted names. Without `split`, one batch."""
     rows: list[dict[str, Any]] = []
     row: dict[str, Any]
-    size, flat = 0, True
+    size, flat, folded = 0, True, set[str]()
     for number, record in enumerate(records):
         if type(record) is not dict:
             record = _as_mapping(record, number)
@@ -207,14 +245,19 @@ def record_batches(records: Iterable[Any], split: bool = True) -> Iterator[pa.Re
             rows.append(row := {})
             size += flatten(record, "", row)
         if split and (size >= BATCH_BYTES or len(rows) == BATCH_ROWS):
-            yield _batch_of(rows)
+            yield _batch_of(rows, folded)
             rows, size = [], 0
     if rows:
-        yield _batch_of(rows)
+        yield _batch_of(rows, folded)
 
 
-def _batch_of(rows: list[dict[str, Any]]) -> pa.RecordBatch:
+def _batch_of(rows: list[dict[str, Any]], folded: set[str]) -> pa.RecordBatch:
+    """`folded` gathers the fields that are one cell, so that later batches agree."""
     names = dict.fromkeys(chain.from_iterable(rows))
+    folded |= _keyed_by_data(rows, names) if len(names) > _MANY_KEYS else set()
+    if folded:
+        _fold_up(rows, names, folded)
+        names = dict.fromkeys(chain.from_iterable(rows))
     if len(names) > MAX_COLUMNS:
         raise InputError(f"the records have more than {MAX_COLUMNS:,} different fields")
     arrays = [column_array([row.get(name) for row in rows]) for name in names]

@@ -13,14 +13,17 @@ import pyarrow as pa
 from fastdbe.corpus.cells import TOKENS, as_text, is_list, text_array
 from fastdbe.corpus.columns import matches
 from fastdbe.corpus.corpus import Corpus
+from fastdbe.corpus.lemmas import Lemmas, with_forms_of
 from fastdbe.corpus.readers.header import wanted_keys
 from fastdbe.corpus.readers.listing import as_paths, suffixes_in
-from fastdbe.corpus.readers.request import Request
+from fastdbe.corpus.readers.request import FILE_OPTIONS, Request
 from fastdbe.corpus.readers.roles import named_batches
 from fastdbe.corpus.tokenizer import (
     Split,
     Tokenizer,
     call_tokenizer,
+    holds_sentences,
+    rewritten,
     split_lists,
     split_texts,
     with_phrases,
@@ -56,8 +59,9 @@ def options_like(like: Options, source: Any) -> dict[str, Any]:
     same = {name: like[name] for name in _REUSED if name in like}
     same["author"] = like["author"] or False
     same["order"] = like.get("order") if like["period"] is None else None
+    same["lemmas"] = Lemmas.kept(like)
     if like.get("suffixes") and suffixes_in(as_paths(source) or ()) & set(like["suffixes"]):
-        same |= {name: like[name] for name in ("format", "filename")}  # for files of that kind
+        same |= {name: like.get(name) for name in FILE_OPTIONS}  # for files of that kind
     return same
 
 
@@ -70,28 +74,43 @@ def as_corpus(
 ) -> Corpus:
     """A corpus as it is, or a source built with `reading` and otherwise `like` an earlier one.
 
-    The `earlier` corpus lends its metadata.
+    The `earlier` corpus lends its metadata, and the lemmas of its rare words.
     """
     if unknown := reading.keys() - inspect.signature(Corpus.build).parameters.keys():
         raise InputError(f"no such option: {', '.join(sorted(unknown))}")
+    if like and earlier is not None:
+        like = with_forms_of(like, earlier.options_in_full)
     if not isinstance(data, Corpus):
         if like and like["tokenizer"] == "custom" and "tokenizer" not in reading:
             raise InputError("the model was read with your own tokenizer: pass it as tokenizer=")
         same = options_like(like, data) if like else {}
+        if like and "metadata" in reading:
+            same["on"] = like.get("on")
+        if same.get("lemmas") and same["lemmas"].is_lost and "lemmas" not in reading:
+            logger.warning("Words that are new stay as written, unless you pass lemmas= again.")
         data = Corpus.build(data, **{**same, **reading}, **running)
     elif reading:
         raise InputError(
             f"{', '.join(reading)} cannot be applied to a corpus that is already built: pass it "
             "to Corpus.build, or use corpus.with_period"
         )
-    elif like and (phrases := sorted(set(like.get("phrases", ())) - {*data.phrases, *data.words})):
-        limits = data.options["min_count"], data.options["max_words"]
-        data = data.with_words([*data.words, *phrases]).with_vocabulary(*limits)
+    elif like:
+        data = data.with_lemmas_of(like)
+        if phrases := sorted(set(like.get("phrases", ())) - {*data.phrases, *data.words}):
+            limits = data.options["min_count"], data.options["max_words"]
+            data = data.with_words([*data.words, *phrases]).with_vocabulary(*limits)
     if earlier is not None:
         data = data.with_metadata_of(earlier)
         if lost := [name for name in earlier.columns if not matches(name, data.columns)]:
             logger.warning("The new documents lack the columns %s.", listed(lost))
     return require_corpus(data)
+
+
+def extended(words: list[str], corpus: Corpus) -> list[str]:
+    """A model's words, and then those of a corpus that it lacks in any spelling."""
+    alike = corpus.options["tokenizer"] == "default"
+    places = positions(text_array(corpus.words), text_array(words), alike).tolist()
+    return words + [word for word, place in zip(corpus.words, places, strict=True) if place < 0]
 
 
 def same_periods(corpus: Corpus, like: Options) -> bool:
@@ -131,14 +150,14 @@ def encode_texts(
         texts = texts.to_pylist()
     if isinstance(texts, str | bytes | Mapping) or not isinstance(texts, Iterable):
         raise InputError(f"texts must be a list of texts, not one {type(texts).__name__}")
-    known, cells = text_array(words), iter(texts)
+    known, cells, lemmas = text_array(words), iter(texts), Lemmas.kept(like)
     tokens, sizes = [np.empty(0, np.int32)], [np.empty(0, np.int64)]
     while batch := list(itertools.islice(cells, _BATCH_TEXTS)):
         for are_lists, run in itertools.groupby(batch, key=_is_tokens):
-            alike = list(run)
-            split = _split_tokens(alike) if are_lists else _split(alike, words, like, tokenizer)
+            split = _split(list(run), are_lists, words, like, tokenizer)
+            split = rewritten(split, lemmas.respell) if lemmas else split
             split = with_phrases(split, like.get("phrases", ()))
-            tokens.append(positions(split.words, known)[split.ids])
+            tokens.append(positions(split.words, known, like["tokenizer"] == "default")[split.ids])
             sizes.append(split.sizes.astype(np.int64))
     ends = np.cumsum(lengths := np.concatenate(sizes))
     return np.concatenate(tokens), ends - lengths, ends
@@ -152,15 +171,17 @@ def _is_tokens(cell: Any) -> bool:
     raise InputError(f"a text must be a string or a list of tokens, not {repr(cell)[:60]}")
 
 
-def _split_tokens(cells: Iterable[Any]) -> Split:
-    try:
-        lists = [list(cell) if isinstance(cell, Iterable) else [] for cell in cells]
-        return split_lists(pa.array(lists, TOKENS))
-    except pa.ArrowException as error:
-        raise InputError(f"a list of tokens must hold strings ({error})") from error
-
-
-def _split(texts: list[str], words: list[str], like: Options, tokenizer: Tokenizer | None) -> Split:
+def _split(
+    texts: list[Any], are_lists: bool, words: list[str], like: Options, tokenizer: Tokenizer | None
+) -> Split:
+    if are_lists:
+        try:
+            lists = pa.array([list(t) if isinstance(t, Iterable) else [] for t in texts], TOKENS)
+        except pa.ArrowException as error:
+            raise InputError(f"a list of tokens must hold strings ({error})") from error
+        if not holds_sentences(lists):
+            return split_lists(lists)
+        texts = [" ".join(filter(None, sentences)) for sentences in lists.to_pylist()]
     if tokenizer is not None:
         return split_lists(call_tokenizer(tokenizer, text_array(texts)))
     if like["tokenizer"] != "default":

@@ -20,9 +20,14 @@ def matches(name: str, columns: Collection[str]) -> list[str]:
     return []
 
 
+def ending_in(name: str, columns: Collection[str]) -> list[str]:
+    """The columns whose path ends with `name`, as meta.date does with date."""
+    return [column for column in columns if name_key(column).endswith(f".{name_key(name)}")]
+
+
 def find_column(name: str, columns: Collection[str], where: str, option: str = "") -> str:
     """The one column that `name` means, or an error that lists the columns."""
-    found = matches(name, columns) if isinstance(name, str) else []
+    found = (matches(name, columns) or ending_in(name, columns)) if isinstance(name, str) else []
     if len(found) == 1:
         return found[0]
     shown = ", ".join(repr(column[:40]) for column in list(found or columns)[:60])

@@ -3,7 +3,8 @@
 import hashlib
 import html
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,10 +17,12 @@ from fastdbe.corpus.cells import Codes, text_array
 from fastdbe.corpus.columns import find_column
 from fastdbe.corpus.dates import check_date_format
 from fastdbe.corpus.index import Index
+from fastdbe.corpus.joining import check_key
+from fastdbe.corpus.lemmas import Lemmas, only_forms_of
 from fastdbe.corpus.merge import merge
 from fastdbe.corpus.periods import Period, assign_periods, check_order, check_period, spell_dates
 from fastdbe.corpus.phrases import check_phrases
-from fastdbe.corpus.readers.request import check_format
+from fastdbe.corpus.readers.request import check_format, check_names
 from fastdbe.corpus.readers.roles import name_roles
 from fastdbe.corpus.skipping import skip_rows
 from fastdbe.corpus.spool import spill_folder
@@ -55,7 +58,12 @@ class Corpus(Index):
         self.starts, self.ends = parts.read_only(store.starts), parts.read_only(store.ends)
         self.period_ids, self.rows = parts.read_only(store.period_ids), parts.read_only(store.rows)
         self.words, self.periods = store.words, store.periods
-        self.options, self.skipped = store.options, store.skipped
+        self.options_in_full, self.skipped = store.options, store.skipped
+
+    @cached_property
+    def options(self) -> dict[str, Any]:
+        """What was given and what was inferred. A model keeps this, so it names no rare word."""
+        return only_forms_of(self.options_in_full, lambda: self.words)
 
     @classmethod
     def build(
@@ -63,11 +71,13 @@ class Corpus(Index):
         source: Any,
         *,
         text: str = "text",
-        time: str = "time",
+        time: str | Sequence[str] = "time",
         period: Period = "year",
         author: str | bool | None = None,
         metadata: Any = None,
+        on: str | Sequence[str] | None = None,
         tokenizer: Tokenizer | None = None,
+        lemmas: bool | str | Mapping[str, str] | Callable[[str], str] | None = None,
         phrases: str | Iterable[str] | None = None,
         min_count: int = 5,
         max_words: int | None = 50_000,
@@ -77,6 +87,8 @@ class Corpus(Index):
         order: Iterable[Any] | None = None,
         format: str | None = None,
         filename: str | None = None,
+        record: str | None = None,
+        names: Sequence[str] | None = None,
         path: StrPath | None = None,
         threads: int | None = None,
         progress: bool | None = None,
@@ -87,13 +99,18 @@ class Corpus(Index):
             source: A file, pattern, folder, list of files, DataFrame, Arrow table or iterable of
                 dicts.
             text: The column of strings, or of lists of tokens, which are taken verbatim.
-            time: The column of dates. Both defaults also find obvious names such as `body`.
+            time: The column of dates, or those of their parts. Both defaults also find obvious
+                names such as `body`.
             period: "year", "half", "quarter", "month", "week" or "day"; a number of years; a list
                 of boundaries; or None for the column's own values.
             author: The column of author ids. By default an obvious one such as `user_id` is
                 found; False means none.
-            metadata: A table with a row for each author, joined on `author`.
+            metadata: A table with a row for each author, file or other key.
+            on: That key's column, or its names in the source and in `metadata`. By default, the
+                one column that fits.
             tokenizer: A function from a text to its tokens, in place of `tokenize`.
+            lemmas: What words count as: True for the file's own lemmas, a language's code such as
+                "de", or a mapping or a function from a word to its lemma.
             phrases: Runs of words that count as one word: a list, or "auto" to find pairs.
             min_count: How often a word must occur to be in the vocabulary.
             max_words: The most words in the vocabulary, or None for no limit.
@@ -103,16 +120,21 @@ class Corpus(Index):
             order: The time column's own values from first to last, as periods.
             format: The kind of the files, whatever their names: "text", "csv", "json" and so on.
             filename: A pattern that makes columns of a name's parts: "{time}-{author}-{title}.txt".
+            record: The element of XML or vertical text that is a document.
+            names: The columns of a table or of vertical text without a header.
             path: A folder in which to keep the corpus for `Corpus.open`.
             threads: How many threads to use; by default, all usable cores.
             progress: Whether to show a progress bar; by default, only on a terminal.
         """
         author = None if author is True else author
+        time = "+".join(map(str, time)) if isinstance(time, list | tuple) else time
         for option, name in (("text", text), ("time", time), ("author", author or "author")):
             if not isinstance(name, str) or not name:
                 raise InputError(f"{option} must be the name of a column, not {name!r}")
-        if metadata is not None and author is False:
-            raise InputError("metadata is joined on the author column: name it with author=")
+        if record is not None and not (isinstance(record, str) and record.strip("<> ")):
+            raise InputError(
+                f'record must be the name of an element, such as "speech"; not {record!r}'
+            )
         if tokenizer is not None and not callable(tokenizer):
             raise InputError(f"tokenizer must be a function such as str.split, not {tokenizer!r}")
         if day_first not in (None, True, False):
@@ -131,6 +153,9 @@ class Corpus(Index):
             "order": check_order(order, period),
             "format": check_format(format),
             "filename": filename,
+            "record": record and record.strip("<> "),
+            "names": check_names(names),
+            "on": check_key(on, metadata),
         } | _vocabulary_options(min_count, max_words)
         folder = None if path is None else claim_folder(path)
         store = build_store(
@@ -138,11 +163,15 @@ class Corpus(Index):
             options,
             metadata=metadata,
             tokenizer=tokenizer,
+            lemmas=Lemmas.asked(lemmas),
             folder=spill_folder(folder),
             threads=resolve_threads(threads),
             progress=progress,
         )
-        return cls(store) if folder is None else cls.open(save_store(store, folder))
+        if folder is not None:
+            store, kind = open_store(save_store(store, folder)), store.options["lemmas"]
+            store.options["lemmas"] = kind  # with the function, which no file holds
+        return cls(store)
 
     @classmethod
     def open(cls, path: StrPath) -> "Corpus":
@@ -196,12 +225,14 @@ class Corpus(Index):
         other = Corpus(store)
         if store.coding is self._store.coding and store.words is self.words:
             other.tokens = self.tokens
+        if store.options is self.options_in_full and store.words is self.words:
+            other.options = self.options
         return other
 
     @cached_property
     def tokens(self) -> np.ndarray:
         """All tokens as int32. Parts share this array, so it may hold other documents too."""
-        return self._store.coding.recode(text_array(self.words))
+        return self._store.all_tokens(text_array(self.words)).ids
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -333,7 +364,7 @@ class Corpus(Index):
         self, period: Period, *, day_first: bool | None = None, order: Iterable[Any] | None = None
     ) -> "Corpus":
         """The same documents in other periods, from their stored dates."""
-        store, options = self._store, dict(self.options)
+        store, options = self._store, dict(self.options_in_full)
         options["period"] = check_period(period)
         options |= {} if day_first is None else {"day_first": bool(day_first)}
         options |= {} if order is None else {"order": check_order(order, options["period"])}
@@ -364,7 +395,14 @@ class Corpus(Index):
         """The same documents in a vocabulary chosen from them alone."""
         limits, tokens = _vocabulary_options(min_count, max_words), self._store.all_tokens()
         words = choose_words(tokens.lexicon, tokens.counts(), min_count, max_words)
-        return Corpus(self._store.derive(words=words, options=self.options | limits))
+        return Corpus(self._store.derive(words=words, options=self.options_in_full | limits))
+
+    def with_lemmas_of(self, options: Mapping[str, Any]) -> "Corpus":
+        """The same documents in the lemmas of a model's `corpus_options`, if they have none."""
+        if self.options.get("lemmas") or not (lemmas := Lemmas.kept(options)):
+            return self
+        other = Corpus(parts.with_lemmas(self._store, replace(lemmas, forms=dict(lemmas.forms))))
+        return other.with_vocabulary(self.options["min_count"], self.options["max_words"])
 
     def with_metadata_of(self, other: "Corpus") -> "Corpus":
         """The same documents with those columns of another corpus's metadata that they lack."""

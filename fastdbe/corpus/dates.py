@@ -1,5 +1,6 @@
 """A column of dates, as people and programs write them, read as days since 1970 in UTC."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -26,12 +27,15 @@ _UTC_CLOCK = r"(\d) ([01]?\d|2[0-3]):[0-5]\d(:\d\d)?( ?[AP]M)?( \+0000( |$)| UTC
 _NUMBER = r"^[+-]?(\d{1,4}|[1-9]\d+)(\.\d*)?([eE]\+?\d\d?)?$"
 # The epoch seconds of 1336 and 2103. A column that goes beyond has a finer unit.
 _EARLIEST, _LATEST = -2e10, 4.2e9
+LAST_YEAR = 2100  # a larger number is no year
+_PADDED_ID = re.compile(r"[^\W\d_]0\d\d+")
 
 
 class Dates(NamedTuple):
     """Each value's first day, read day first and read month first, and its precision.
 
     The two readings differ only for dates like 01/02/2018. An impossible reading is MISSING.
+    `reach` is how many more days a LOOSE date may mean.
     `dotted` says that all such dates have dots. `unit` is that of epoch times, where one of them
     alone would not tell it. `doubt` says why the column as a whole may be misread.
     """
@@ -39,6 +43,7 @@ class Dates(NamedTuple):
     day_first: np.ndarray
     month_first: np.ndarray
     precision: np.ndarray
+    reach: np.ndarray
     dotted: bool
     unit: str | None
     doubt: str | None
@@ -59,6 +64,12 @@ def check_date_format(date_format: str | None) -> str | None:
     if date_format is not None and date_format not in UNITS:
         check_pattern(date_format)
     return date_format
+
+
+def padded_id(values: Sequence[str]) -> str | None:
+    """A value such as A0012 among others of its shape, which shows that A1850 is no year either."""
+    alike = [value for value in values if value[:1].isalpha() and value[1:].isdecimal()]
+    return next(filter(_PADDED_ID.fullmatch, alike), None) if len(alike) > len(values) / 2 else None
 
 
 def _calendar_days(digits: np.ndarray) -> np.ndarray:
@@ -112,7 +123,9 @@ def _read_numbers(numbers: np.ndarray, kind: str, given: bool) -> tuple[np.ndarr
         days[epoch] = seconds[epoch] // SECONDS_A_DAY
     else:
         compact = (numbers >= 1e7) & (numbers < 3e7)
-        days[compact] = _calendar_days(numbers[compact])
+        no_day, no_month = (compact & (numbers % unit == 0) for unit in (100, 10_000))  # 18520000
+        days[compact] = _calendar_days((numbers + no_day + 100 * no_month)[compact])
+        precision[no_day], precision[no_month] = MONTH, YEAR
         months = (numbers >= 190_000) & (numbers < 210_000)
         days[months], precision[months] = _calendar_days(numbers[months] // 1 * 100 + 1), MONTH
         serial = (numbers >= 25_569) & (numbers < 60_000)  # a spreadsheet's days, from 1970 on
@@ -152,7 +165,7 @@ def _as_timestamps(chunk: pa.Array, iso: bool) -> pa.Array | None:
 def _read_chunk(
     chunk: pa.Array, kind: str | None, date_format: str | None, reader: DateReader
 ) -> np.ndarray:
-    """Three rows: the two readings and the precision."""
+    """Four rows: the two readings, the precision and the reach."""
     patterned = date_format not in (None, *UNITS)
     numbers = numbers_in(chunk) if kind else None
     if numbers is None and (stamps := _as_timestamps(chunk, not patterned)) is not None:
@@ -160,13 +173,13 @@ def _read_chunk(
         days = stamps.cast(pa.int64()).fill_null(0).to_numpy() // ticks
         known = stamps.is_valid().to_numpy(zero_copy_only=False) & (np.abs(days) < 7e6)
         days = np.where(known, days, MISSING)
-        return np.array([days, days, np.where(known, DAY, UNREADABLE)], np.int32)
-    readings = np.empty((3, len(chunk)), np.int32)
+        return np.array([days, days, np.where(known, DAY, UNREADABLE), 0 * days], np.int32)
+    readings = np.zeros((4, len(chunk)), np.int32)
     numeric = np.zeros(len(chunk), bool) if numbers is None else ~np.isnan(numbers)
     if kind and numbers is not None:
         days, precision = _read_numbers(numbers[numeric], kind, kind == date_format)
         precision[days == MISSING] = UNREADABLE
-        readings[:, numeric] = days, days, precision
+        readings[:3, numeric] = days, days, precision
     if not numeric.all():
         texts = as_text(chunk.filter(pa.array(~numeric))).fill_null("")
         if not patterned:
@@ -191,8 +204,10 @@ def read_dates(
             kind = judged.kind
             date_format = kind if judged.hidden else None
     reader = DateReader(None if date_format in UNITS else date_format)
-    first, second, precision = np.hstack(
-        [_read_chunk(c, kind, date_format, reader) for c in chunks]
-    )
+    readings = [_read_chunk(chunk, kind, date_format, reader) for chunk in chunks]
+    if date_format is None and (habits := reader.habits_seen()):
+        reader = DateReader(None, habits)
+        readings = [_read_chunk(chunk, kind, date_format, reader) for chunk in chunks]
+    first, second, precision, reach = np.hstack(readings)
     unit, doubt = date_format if judged.hidden else None, judged.doubt or reader.doubt(year_last)
-    return Dates(first, second, precision.astype(np.int8), not reader.undotted, unit, doubt)
+    return Dates(first, second, precision.astype(np.int8), reach, not reader.undotted, unit, doubt)

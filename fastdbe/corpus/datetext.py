@@ -9,11 +9,12 @@ from itertools import pairwise
 
 import numpy as np
 
+from fastdbe.corpus.loose import bounds, column_habits
 from fastdbe.corpus.months import WORD, Meaning, fold, meanings
 from fastdbe.support.errors import InputError
 
-# How much a value tells: its day, only its week, and so on.
-DAY, WEEK, MONTH, QUARTER, HALF, YEAR, UNREADABLE = range(7)
+# How much a value tells: its day, only its week, and so on, or some other span of days.
+DAY, WEEK, MONTH, QUARTER, HALF, YEAR, LOOSE, UNREADABLE = range(8)
 MISSING = int(np.iinfo(np.int32).min)
 PIVOT = 30  # two-digit years from here on are in the 1900s, as in spreadsheets
 
@@ -42,9 +43,10 @@ _THAI = re.compile("[\u0e00-\u0e7f]")
 _BUDDHIST_ERA = 543
 _DIRECTIVES = {"Y": 4, "j": 3} | dict.fromkeys("ymdHMS", 2)  # and their digits
 
-# The first day when read day first, the same when read month first, and the precision.
-Reading = tuple[int, int, int]
-NOTHING: Reading = (MISSING, MISSING, UNREADABLE)
+# The first day when read day first, the same when read month first, the precision, and how many
+# more days a LOOSE date may mean.
+Reading = tuple[int, int, int, int]
+NOTHING: Reading = (MISSING, MISSING, UNREADABLE, 0)
 
 
 def day_number(year: int, month: int, day: int) -> int:
@@ -58,7 +60,29 @@ def day_number(year: int, month: int, day: int) -> int:
 
 
 def _certain(day: int, precision: int) -> Reading:
-    return NOTHING if day == MISSING else (day, day, precision)
+    return NOTHING if day == MISSING else (day, day, precision, 0)
+
+
+def last_day(reading: Reading) -> int:
+    """The last of the days that a date stands for."""
+    first, _, precision, reach = reading
+    if precision in (DAY, WEEK, LOOSE):
+        return first + reach + 6 * (precision == WEEK)
+    months = {MONTH: 1, QUARTER: 3, HALF: 6, YEAR: 12}[precision]
+    following = np.datetime64(first, "D").astype("datetime64[M]") + months
+    return int(following.astype("datetime64[D]").astype(np.int64)) - 1
+
+
+def _between(start: Reading, end: Reading) -> Reading:
+    """All from one date to another. Just a day, a month or a year has that precision."""
+    if MISSING in (start[0], end[0]) or (last := last_day(end)) < start[0]:
+        return NOTHING
+    first = np.datetime64(start[0], "D")
+    for precision, unit in ((DAY, "D"), (MONTH, "M"), (YEAR, "Y")):
+        whole = _certain(start[0], precision)
+        if first.astype(f"datetime64[{unit}]") == first and last_day(whole) == last:
+            return whole
+    return start[0], start[0], LOOSE, last - start[0]
 
 
 def _part_of_year(year: int, unit: str, number: int) -> Reading:
@@ -88,29 +112,36 @@ class DateReader:
 
     `undotted` is whether a date like 01/02/2018 was written other than with dots. `short` holds the
     first and the last number of each date with a two-digit year, and whether its shape is one that
-    often begins with the year.
+    often begins with the year. `habits` are those of `loose.column_habits`.
     """
 
-    def __init__(self, pattern: str | None = None) -> None:
+    def __init__(self, pattern: str | None = None, habits: frozenset[str] = frozenset()) -> None:
+        self.habits = habits
         self.undotted = False
         self.short: dict[tuple[int, int, bool], str] = {}
         self._pattern = pattern
         self._words: set[str] = set()
         self._meanings: dict[str, Meaning] = {}
         self._known: dict[str, Reading] = {}
+        self._bounds: dict[str, tuple[str, ...]] = {}
 
     def read(self, texts: Iterable[str]) -> list[Reading]:
         """Read some of the column's values."""
         given = [text.strip() if len(text) <= 100 else "" for text in texts]
         parts = [_without_clock(fold(text)) for text in given]
-        for text in {text for text, _, _ in parts} - self._known.keys():
-            words = WORD.findall(text)
+        for text in {text for text, _, _ in parts} - self._bounds.keys():
+            self._bounds[text] = bounds(text, self.habits)
+            words = WORD.findall(" ".join(self._bounds[text]))
             self._words.update(words, map(" ".join, pairwise(words)))
         if (found := meanings(self._words)) != self._meanings:
             self._meanings, self._known = found, {}
         if self._pattern is not None:
             return [self._by_pattern(text, self._pattern) for text in given]
         return [self._with_clock(*part) for part in parts]
+
+    def habits_seen(self) -> frozenset[str]:
+        """The habits of all the values that have been read."""
+        return column_habits(self._bounds)
 
     def _by_pattern(self, text: str, pattern: str) -> Reading:
         directives = re.findall("%(.)", pattern)
@@ -140,14 +171,15 @@ class DateReader:
 
     def _with_clock(self, text: str, shift: int | None, zoned: bool) -> Reading:
         if text not in self._known:
-            self._known[text] = self._date(text)
+            ends = [self._date(end) for end in self._bounds[text]]
+            self._known[text] = _between(*ends) if len(ends) > 1 else ends[0]
         reading = self._known[text]
         if shift is None:
             return reading
         if reading[2] != DAY or (zoned and any(m.part_of_day for m in self._senses(text) or ())):
             return NOTHING
         first, second = (day if day == MISSING else day + shift for day in reading[:2])
-        return first, second, DAY
+        return first, second, DAY, 0
 
     def _senses(self, text: str) -> list[Meaning] | None:
         """The meaning of each word or pair of words, or None if one is unknown."""
@@ -206,7 +238,7 @@ class DateReader:
             return _certain(day_number(year, *rest), DAY)
         day_first, month_first = day_number(year, rest[1], rest[0]), day_number(year, *rest)
         self.undotted |= day_first != month_first and not re.search(r"\d\. ?\d+\.", text)
-        return NOTHING if day_first == month_first == MISSING else (day_first, month_first, DAY)
+        return NOTHING if day_first == month_first == MISSING else (day_first, month_first, DAY, 0)
 
     def doubt(self, year_last: bool) -> str | None:
         """Why the two-digit years cannot be trusted, if so. `year_last` is known already."""

@@ -8,6 +8,9 @@ from typing import Any
 import numpy as np
 
 from fastdbe.corpus.cells import plain_value
+from fastdbe.corpus.lemmas import Lemmas
+from fastdbe.corpus.lookalikes import skeleton
+from fastdbe.corpus.months import fold
 from fastdbe.corpus.tokenizer import normalize, tokenize
 from fastdbe.support.errors import InputError, listed
 
@@ -60,18 +63,41 @@ class Index:
     @cached_property
     def _folded_ids(self) -> dict[str, int]:
         """Reversed, so that of two words that differ only in case the more frequent wins."""
-        return {normalize(word): index for word, index in reversed(self._word_ids.items())}
+        return {skeleton(normalize(word)): i for word, i in reversed(self._word_ids.items())}
+
+    @cached_property
+    def _lemmas(self) -> Lemmas | None:
+        return Lemmas.kept(getattr(self, "corpus_options", None) or getattr(self, "options", {}))
+
+    @cached_property
+    def _forms(self) -> dict[str, list[str]]:
+        forms: dict[str, list[str]] = {}
+        for form, lemmas in self._lemmas.forms.items() if self._lemmas else ():
+            for part in dict.fromkeys(" ".join(lemmas).split()):
+                forms.setdefault(part, []).append(form)
+        return forms
+
+    def forms(self, word: str) -> tuple[tuple[str, ...], ...]:
+        """For each part of a word or phrase, the ways in which the text may write it."""
+        return tuple((part, *self._forms.get(part, ())) for part in word.split() or [word])
+
+    def lemma(self, word: str) -> str:
+        """What a word or phrase counts as: its commonest lemma, or without lemmas itself."""
+        return " ".join(map(self._lemmas.of, word.split())) if self._lemmas else word
 
     def find_word(self, word: str) -> int:
-        """The index of a word as typed or, failing that, in another case or Unicode form; or -1."""
+        """The index of a word as typed or, failing that, spelt otherwise or as a lemma; or -1."""
         if not isinstance(word, str):
             raise InputError(f"a word must be a string, not {word!r}")
         for spelling in (word, normalize(word)):
             if spelling in self._word_ids:
                 return self._word_ids[spelling]
         if " " in word and (phrase := " ".join(tokenize(word))).count(" ") >= word.count(" "):
-            word = phrase if phrase in self._word_ids else word  # l'état de droit
-        return self._folded_ids.get(normalize(word), -1)
+            word = phrase if self.lemma(phrase) in self._word_ids else word  # l'état de droit
+        found = self._folded_ids.get(skeleton(normalize(word)), -1)
+        for spelling in (normalize(word), word) if found < 0 and self._lemmas else ():
+            found = found if found >= 0 else self._word_ids.get(self.lemma(spelling), -1)
+        return found
 
     def find_words(self, words: Sequence[str]) -> np.ndarray:
         """`find_word` for each of some words."""
@@ -80,7 +106,9 @@ class Index:
     def word_index(self, word: str) -> int:
         """Like `find_word`, but an unknown word is an error that lists near matches."""
         if (index := self.find_word(word)) < 0:
-            near = difflib.get_close_matches(normalize(word[:100]), self.words, 5)
+            typed = normalize(word[:100])
+            near = [other for other in self.words if fold(other) == fold(typed)]
+            near = list(dict.fromkeys(near + difflib.get_close_matches(typed, self.words, 5)))[:5]
             hint = f"; near matches: {', '.join(near)}" if near else ""
             if len(word.split()) > 1:
                 hint = ": a phrase has a vector only if phrases= declared it"

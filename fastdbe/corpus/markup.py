@@ -1,4 +1,4 @@
-"""The text under markup: HTML, Markdown links, BBCode and backslash escapes."""
+"""The text under markup: HTML, the links of Markdown and Slack, BBCode and backslash escapes."""
 
 import html
 import re
@@ -32,6 +32,10 @@ _OPENING = re.compile(rf"<(!--|{'|'.join(_UNSHOWN)})", re.IGNORECASE)
 _CDATA = re.compile(r"<!\[CDATA\[|\]\]>")
 
 _EMOJI = re.compile(r"<a?:\w++:\d++>")  # as Discord writes them
+# Slack's links, mentions and commands, with any label that a reader sees in their place.
+_SLACK = re.compile(
+    r"<(?:[@#][A-Z][A-Z\d]++|![a-z]++(?:\^[^|<>]*+)?|(?:https?|mailto|tel):[^\s|<>]++)(?:\|([^<>]*+))?>"
+)
 _COLOR = re.compile(r"\x1b\[[\d;]*+[a-zA-Z]")  # of a terminal
 _LINK_TARGET = re.compile(r"""\]\((?:[^\s()]|\([^\s()]*+\)){1,2000}+(?: "[^"\n]{0,200}")?\)""")
 _BBCODE = re.compile(
@@ -50,7 +54,7 @@ _ESCAPE = re.compile(
 def _from_html(text: str) -> str:
     from selectolax.lexbor import LexborHTMLParser
 
-    text = _EMOJI.sub(" ", _CDATA.sub(" ", text))
+    text = _SLACK.sub(r" \1 ", _EMOJI.sub(" ", _CDATA.sub(" ", text)))
     if not _IS_HTML.search(text):
         return text
     text = _NO_TAG.sub("&lt;", text)

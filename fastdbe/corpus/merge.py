@@ -9,11 +9,12 @@ import pyarrow as pa
 from fastdbe.corpus import _count
 from fastdbe.corpus.cells import text_array
 from fastdbe.corpus.documents import Documents, DocumentWriter
+from fastdbe.corpus.lemmas import only_forms_of, with_forms_of
 from fastdbe.corpus.metadata import merged
 from fastdbe.corpus.periods import merged_labels, period_labels
 from fastdbe.corpus.spool import spooled
 from fastdbe.corpus.store import Store
-from fastdbe.corpus.vocabulary import Coding, choose_words, chunks, count_words
+from fastdbe.corpus.vocabulary import Coding, choose_words, chunks, count_words, positions
 from fastdbe.support.errors import InputError
 
 
@@ -77,14 +78,17 @@ def _rows(stores: Sequence[Store]) -> np.ndarray:
 
 def merge(stores: Sequence[Store], words: list[str] | None) -> Store:
     """A store with just these documents. `words=None` chooses the vocabulary afresh."""
-    options = dict(stores[0].options)
+    options = with_forms_of(*(store.options for store in stores))
     for store in stores:
         if store.options["period"] != options["period"]:
             raise InputError(
                 f"cannot join corpora with period={options['period']!r} and "
                 f"period={store.options['period']!r}: use with_period on one of them"
             )
-    lexicon = pa.concat_arrays([store.coding.lexicon for store in stores]).unique()
+    lexicon = text_array(words or [])
+    for own in (store.coding.lexicon for store in stores):  # the first spelling of a word holds
+        new = positions(own, lexicon, options["tokenizer"] == "default") < 0
+        lexicon = pa.concat_arrays([lexicon, own.filter(new)])
     tokens = (store.all_tokens(lexicon) for store in stores)
     ids = spooled(_count.gather(own.ids, *spans) for own in tokens for spans in own.runs())
     offsets = np.cumsum(np.concatenate([[0], *(c.ends - c.starts for c in stores)]))
@@ -102,8 +106,9 @@ def merge(stores: Sequence[Store], words: list[str] | None) -> Store:
     skipped: dict[str, int] = {}
     for store in {id(store.documents): store for store in stores}.values():
         skipped |= {why: skipped.get(why, 0) + count for why, count in store.skipped.items()}
+    coding = Coding.from_ids(used, lexicon.filter(pa.array(counts > 0)), words)
     return Store(
-        coding=Coding.from_ids(used, lexicon.filter(pa.array(counts > 0)), words),
+        coding=coding,
         documents=_documents(stores),
         starts=offsets[:-1],
         ends=offsets[1:],
@@ -114,7 +119,7 @@ def merge(stores: Sequence[Store], words: list[str] | None) -> Store:
         periods=periods,
         # A part keeps no table, which would tell of other authors. Its own are in the documents.
         metadata=merged([store.metadata for store in stores if not store.is_part]),
-        options=options,
+        options=only_forms_of(options, coding.lexicon.to_pylist),
         skipped=skipped,
         access=frozenset().union(*(store.access for store in stores)),
     )

@@ -4,9 +4,9 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from fastdbe.corpus.cells import Codes, encode, pick, text_array
-from fastdbe.corpus.columns import find_column, matches
 from fastdbe.support.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -30,20 +30,13 @@ def check_ids(authors: Iterable[str | None], where: str) -> None:
         )
 
 
-def keyed_by(columns: Metadata, author: str) -> Metadata:
-    """The author table with its authors first. It may list each only once."""
-    columns = dict(columns)
-    leaf = author.rpartition(".")[2]
-    name = author if matches(author, columns) or not matches(leaf, columns) else leaf
-    key = find_column(name, columns, "the metadata, which is joined on the author column,")
-    check_ids(columns[key], "the metadata")
-    twice = [name for name, count in Counter(columns[key]).items() if name and count > 1]
-    if twice:
+def check_unique(keys: Iterable[str | None], kind: str) -> None:
+    """Refuse metadata that lists one of its authors or other keys twice."""
+    if twice := [name for name, count in Counter(keys).items() if name and count > 1]:
         raise InputError(
-            f"the metadata lists {len(twice):,} authors more than once, such as {twice[0]!r}: "
-            "keep one row for each author"
+            f"the metadata lists {len(twice):,} {kind} more than once, such as {twice[0]!r}: "
+            "keep one row for each, or name another key with on="
         )
-    return {key: columns.pop(key)} | columns
 
 
 def check_coverage(metadata: Metadata, authors: list[str]) -> None:
@@ -69,7 +62,7 @@ def report_absent(metadata: Metadata, authors: list[str]) -> None:
         )
 
 
-def name_apart(metadata: Metadata, taken: list[str]) -> Metadata:
+def name_apart(metadata: dict[str, Any], taken: list[str]) -> dict[str, Any]:
     """Rename to metadata.NAME the columns that the documents have too."""
     return {f"metadata.{name}" if name in taken else name: c for name, c in metadata.items()}
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from fastdbe.corpus.cells import encode, plain_value, text_array
 from fastdbe.corpus.columns import find_column
+from fastdbe.corpus.lemmas import Lemmas
 from fastdbe.corpus.metadata import merged, report_absent
 from fastdbe.corpus.phrases import join_phrases
 from fastdbe.corpus.store import Store, within
-from fastdbe.corpus.vocabulary import Coding, chunks, positions
+from fastdbe.corpus.vocabulary import Coding, Tokens, chunks, positions
 from fastdbe.support.errors import InputError, check_integer, check_number
 
 
@@ -140,9 +141,20 @@ def with_phrases(store: Store, phrases: list[str]) -> Store:
     added = list(dict.fromkeys([*own, *phrases]))[len(own) :]
     if not added:
         return store
-    tokens = join_phrases(store.all_tokens(), added)
+    return _with_tokens(store, join_phrases(store.all_tokens(), added), phrases=own + added)
+
+
+def with_lemmas(store: Store, lemmas: Lemmas) -> Store:
+    """A store of words as they were written, in lemmas."""
+    if (store.coding.tokens < 0).sum() > (store.coding.rare >= 0).sum():
+        raise InputError("a corpus whose tokens were replaced cannot be put in lemmas")
+    tokens = lemmas.learn(store.all_tokens(), lemmas.verbatim, None, None)
+    return _with_tokens(store, tokens, lemmas=lemmas.kind, forms=lemmas.forms)
+
+
+def _with_tokens(store: Store, tokens: Tokens, **changes: Any) -> Store:
     coding = Coding.from_ids(chunks(tokens.ids), tokens.lexicon, store.words)
-    options = store.options | {"phrases": own + added}
+    options = store.options | changes
     return store.derive(coding=coding, starts=tokens.starts, ends=tokens.ends, options=options)
 
 

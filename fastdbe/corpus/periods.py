@@ -10,9 +10,16 @@ import numpy as np
 import pyarrow as pa
 
 from fastdbe.corpus import datetext
-from fastdbe.corpus.cells import as_text, cell_text, encode, plain_value, text_array
-from fastdbe.corpus.dates import Dates, check_date_format, read_dates
-from fastdbe.corpus.datetext import MISSING
+from fastdbe.corpus.cells import as_text, cell_text, encode, name_key, plain_value, text_array
+from fastdbe.corpus.dates import (
+    LAST_YEAR,
+    Dates,
+    check_date_format,
+    numbers_in,
+    padded_id,
+    read_dates,
+)
+from fastdbe.corpus.datetext import MISSING, day_number
 from fastdbe.corpus.order import evident_order
 from fastdbe.support.errors import InputError, check_integer
 
@@ -80,7 +87,7 @@ def _boundary_days(boundaries: Sequence[Any]) -> np.ndarray:
     others = read.day_first if read.dotted else read.month_first
     for boundary, first, second in zip(boundaries, read.day_first, others, strict=True):
         timed = re.search(r"\d:\d\d", re.sub(r"00:00(:00)?", "", str(boundary)))
-        if first == MISSING or first != second or timed or read.doubt:
+        if first == MISSING or first != second or timed or read.doubt or read.reach.any():
             raise InputError(
                 f"the period boundary {boundary!r} must be a year or a date like '2020-03-15'"
             )
@@ -161,7 +168,7 @@ def _day_first(read: Dates) -> bool | None:
 def _read_days(
     chunks: Sequence[pa.Array], period: Any, options: Mapping[str, Any]
 ) -> tuple[np.ndarray, np.ndarray, dict[str, Any]]:
-    """Each value's day and precision, and the options that the column has settled."""
+    """Each value's day, whether that tells its period, and the options that the column settled."""
     day_first, date_format = options.get("day_first"), options.get("date_format")
     read = read_dates(chunks, date_format, year_last=day_first is not None)
     if read.doubt:
@@ -171,7 +178,11 @@ def _read_days(
         days = _either_order(read, period, lambda mask: cell_at(chunks, mask))
     else:
         days = read.day_first if day_first else read.month_first
-    return days, read.precision, {"day_first": day_first, "date_format": date_format or read.unit}
+    placed = (days != MISSING) & (read.precision <= _needed(period))
+    if (loose := read.precision == datetext.LOOSE).any():
+        first = days[loose]
+        placed[loose] = _numbers(first, period) == _numbers(first + read.reach[loose], period)
+    return days, placed, {"day_first": day_first, "date_format": date_format or read.unit}
 
 
 def _either_order(read: Dates, period: Any, show: Callable[[np.ndarray], str]) -> np.ndarray:
@@ -210,7 +221,7 @@ def _ranked(
     if not options.get("date_format") and all(re.fullmatch(r"[+-]?\d+(\.\d+)?", v) for v in labels):
         return sorted(labels, key=lambda value: (float(value), value)), {}
     cells = [text_array(labels)]
-    if (read_dates(cells, options.get("date_format")).precision == datetext.UNREADABLE).any():
+    if (read_dates(cells, options.get("date_format")).precision >= datetext.LOOSE).any():
         return evident_order(labels), {}
     days, _, inferred = _read_days(cells, "day", options)
     return [value for _, value in sorted(zip(days.tolist(), labels, strict=True))], inferred
@@ -258,6 +269,26 @@ def _needed(period: Period) -> int:
     return _PRECISION[period] if isinstance(period, str) else datetext.YEAR
 
 
+def _check_years(
+    chunks: Sequence[pa.Array], days: np.ndarray, dated: np.ndarray, options: Mapping[str, Any]
+) -> None:
+    """Refuse a column of ids or counters. One value that is no year shows that none is."""
+    counted = re.search(r"timestamp|created|(^|\.)ts$", name_key(options["time"]))
+    odd = dated & (days >= day_number(LAST_YEAR + 1, 1, 1))
+    if counted:
+        odd |= dated & (days >= day_number(0, 1, 1)) & (days < day_number(10, 1, 1))
+    if odd.any():  # and is a bare number, for 2108-05-03 is a slip
+        numbers = [np.full(len(c), np.nan) if (n := numbers_in(c)) is None else n for c in chunks]
+        odd &= np.concatenate(numbers) < 10_000
+    sample = encode([chunk[:: len(chunk) // 100 + 1] for chunk in chunks[:20]])[1]
+    if shown := cell_at(chunks, odd) if odd.any() else padded_id(sample):
+        raise InputError(
+            f"the column {options['time']!r} seems to hold ids or counts, and no years: it has "
+            f"{shown}. Name the column of dates with time=, convert counts of days to dates, pass "
+            'period=None for numbered periods, or date_format="%Y" if these are years.'
+        )
+
+
 def assign_periods(
     chunks: Sequence[pa.Array], usable: np.ndarray, options: Mapping[str, Any]
 ) -> Assignment:
@@ -265,14 +296,16 @@ def assign_periods(
     period = options["period"]
     if period is None:
         return _own_values(chunks, usable, options)
-    days, precision, inferred = _read_days(chunks, period, options)
+    days, placed, inferred = _read_days(chunks, period, options)
     ids = np.full(len(days), NO_DATE, np.int32)
-    ids[(precision > _needed(period)) & (days != MISSING)] = TOO_COARSE
-    dated = usable & (days != MISSING) & (precision <= _needed(period))
+    ids[~placed & (days != MISSING)] = TOO_COARSE
+    dated = usable & placed
     if dated.any():
         # Placeholders and slips, such as 1970-01-01 or 2108 among recent dates.
         stray = np.flatnonzero(dated)[_far_off(days[dated], 0.01, 20 * 365)]
         ids[stray], dated[stray] = STRAY, False
+    if not options.get("date_format"):
+        _check_years(chunks, days, dated, options)
     if not dated.any():
         return Assignment(ids, [], inferred)
     numbers = _numbers(days[dated], period)
@@ -287,6 +320,17 @@ def assign_periods(
         )
     _check_count(last - first + 1)
     return Assignment(ids, [_label(number, period) for number in range(first, last + 1)], inferred)
+
+
+def earlier_than(
+    times: Sequence[pa.Array], others: Sequence[pa.Array], options: Mapping[str, Any]
+) -> np.ndarray:
+    """Mark the `times` whose period comes before that of all the `others`."""
+    period, size = options["period"], sum(map(len, times))
+    days, dated, _ = _read_days([*times, *others], period, options)
+    numbers = _numbers(np.where(dated, days, 0), period)
+    known = numbers[size:][dated[size:]]
+    return dated[:size] & (numbers[:size] < known.min()) if len(known) else np.zeros(size, bool)
 
 
 def period_labels(
@@ -307,8 +351,7 @@ def period_labels(
         codes, values = encode(chunks)
         return [values[code] if code >= 0 else None for code in codes.tolist()]
     options = {"day_first": day_first, "date_format": check_date_format(date_format)}
-    days, precision, _ = _read_days(chunks, period, options)
-    dated = (days != MISSING) & (precision <= _needed(period))
+    days, dated, _ = _read_days(chunks, period, options)
     numbers = _numbers(np.where(dated, days, 0), period).tolist()
     labels = {number: _label(number, period) for number in set(numbers)}
     return [labels[n] if known else None for n, known in zip(numbers, dated, strict=True)]

@@ -13,12 +13,13 @@ from fastdbe.support.errors import InputError
 logger = logging.getLogger(__name__)
 
 MAX_SKIPPED = 0.2
-NO_TEXT, DELETED, NO_POST, REPEATED = -4, -5, -6, -7
+NO_TEXT, DELETED, NO_POST, REPEATED, OLD_REPOST = -4, -5, -6, -7, -8
 _REASONS = {
     NO_TEXT: "no text",
     DELETED: "deleted text",
     NO_POST: "no written post",
     REPEATED: "a repost of a post that is counted",
+    OLD_REPOST: "a repost of a post from before the export",
     NO_DATE: "no usable date",
     TOO_COARSE: "a date too coarse for the period",
     STRAY: "a date far from all others",
@@ -29,7 +30,10 @@ _ADVICE = {
         'Check time=, give the pattern as date_format= (such as "%d.%m.%Y"), or pass period=None '
         "to use the column's own values as periods."
     ),
-    TOO_COARSE: "Choose a longer period.",
+    TOO_COARSE: (
+        "All that a date may mean, such as both years of a span, must lie in one period. Choose a "
+        "longer period, pass period=None to use the column's own values, or check date_format=."
+    ),
 }
 
 

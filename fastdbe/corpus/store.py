@@ -98,7 +98,8 @@ class Store:
     def all_tokens(self, lexicon: pa.Array | None = None) -> Tokens:
         """The tokens as ids in a lexicon: by default, of all the words that the store knows."""
         lexicon = self.coding.lexicon if lexicon is None else lexicon
-        return Tokens(lexicon, self.coding.recode(lexicon), self.starts, self.ends)
+        ids = self.coding.recode(lexicon, self.options["tokenizer"] == "default")
+        return Tokens(lexicon, ids, self.starts, self.ends)
 
     def derive(self, **changes: Any) -> "Store":
         """A store with some fields changed."""

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from fastdbe.corpus import _scan
 from fastdbe.corpus._scan import INVISIBLE, LETTER, MARK, Lexicon, Scanner
 from fastdbe.corpus.cells import TEXT, TOKENS, string_buffers, strings_from, text_array
+from fastdbe.corpus.lookalikes import with_umlauts
 from fastdbe.corpus.markup import strip_markup
 from fastdbe.corpus.phrases import join_phrases
 from fastdbe.corpus.vocabulary import Tokens, positions
@@ -45,7 +46,9 @@ _SPELLING: dict[int, str | None] = {
     ord(odd): plain for plain in "'-:*" for odd in _STAND_INS[plain]
 } | dict.fromkeys(map(ord, _UNSEEN))
 # A run that is too long for a word, in Chinese or Japanese, or in Thai, Lao, Burmese or Khmer.
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}]{6}|[\p{Thai}\p{Lao}\p{Myanmar}\p{Khmer}]{16}"
+_UNSPACED = (
+    r"\p{Han}{4}|[\p{Han}\p{Hiragana}\p{Katakana}]{6}|[\p{Thai}\p{Lao}\p{Myanmar}\p{Khmer}]{16}"
+)
 
 
 class Split(NamedTuple):
@@ -95,7 +98,7 @@ def normalize(word: str) -> str:
 
 def _fold(word: str) -> str:
     # Python lowers the Turkish İ to an i with a second dot.
-    return unicodedata.normalize("NFKC", word).replace("İ", "i").lower()
+    return with_umlauts(word).replace("İ", "i").lower()
 
 
 def tokenize(text: str) -> list[str]:
@@ -140,14 +143,17 @@ def mend_breaks(words: pa.Array, counts: np.ndarray) -> pa.Array:
     return pc.replace_with_mask(words, broken, pc.if_else(hyphen, hyphened, joined))
 
 
+def rewritten(split: Split, rewrite: Callable[[Tokens], Tokens]) -> Split:
+    """The same texts after a step that works on a corpus's tokens."""
+    coded, ends = split.words.dictionary_encode(), np.cumsum(split.sizes, dtype=np.int64)
+    ids = coded.indices.to_numpy()[split.ids]
+    tokens = rewrite(Tokens(coded.dictionary, ids, ends - split.sizes, ends))
+    return Split(tokens.lexicon, tokens.ids, tokens.ends - tokens.starts)
+
+
 def with_phrases(split: Split, phrases: Sequence[str]) -> Split:
     """The same texts, with each of the phrases as one token."""
-    if not phrases:
-        return split
-    coded, ends = split.words.dictionary_encode(), np.cumsum(split.sizes, dtype=np.int64)
-    tokens = Tokens(coded.dictionary, coded.indices.to_numpy()[split.ids], ends - split.sizes, ends)
-    joined = join_phrases(tokens, phrases)
-    return Split(joined.lexicon, joined.ids, joined.ends - joined.starts)
+    return rewritten(split, lambda tokens: join_phrases(tokens, phrases)) if phrases else split
 
 
 def scan_texts(texts: pa.Array) -> Split:
@@ -159,6 +165,13 @@ def scan_texts(texts: pa.Array) -> Split:
         folded = _fold("\n".join(words.filter(foreign).to_numpy(zero_copy_only=False))).split("\n")
         words = pc.replace_with_mask(words, foreign, pa.array(folded, TEXT))
     return Split(words, ids, sizes)
+
+
+def holds_sentences(lists: pa.Array) -> bool:
+    """Whether lists of strings hold sentences or paragraphs. A token seldom has two spaces."""
+    items = lists.flatten()
+    sample = items[:: len(items) // 1000 + 1]
+    return bool(pc.match_substring_regex(sample, r"\S\s+\S+\s+\S").true_count > len(sample) / 3)
 
 
 def split_lists(lists: pa.Array) -> Split:
@@ -189,10 +202,12 @@ def call_tokenizer(tokenizer: Tokenizer, texts: pa.Array) -> pa.Array:
         raise InputError(f"tokenizer must return a list of strings ({error})") from error
 
 
-def spell_phrases(phrases: Sequence[str], kind: str, tokenizer: Tokenizer | None) -> list[str]:
+def spell_phrases(
+    phrases: Sequence[str], kind: str, tokenizer: Tokenizer | None, lemma: Callable[[str], str]
+) -> list[str]:
     """Phrases as a corpus spells them: their tokens, with spaces between. One word is no phrase."""
     split = tokenizer or (tokenize if kind == "default" else str.split)
-    spelt = (" ".join(" ".join(split(phrase)).split()) for phrase in phrases)
+    spelt = (" ".join(" ".join(map(lemma, split(phrase))).split()) for phrase in phrases)
     return list(dict.fromkeys(phrase for phrase in spelt if " " in phrase))
 
 

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from fastdbe.corpus import _count
 from fastdbe.corpus.cells import text_array
+from fastdbe.corpus.lookalikes import skeletons
 from fastdbe.corpus.spool import Spool
 from fastdbe.support.errors import InputError
 
@@ -62,9 +63,12 @@ def choose_words(
     return ranked["word"][:max_words].to_pylist()
 
 
-def positions(values: pa.Array, among: pa.Array) -> np.ndarray:
-    """The int32 index of each value in `among`, or -1."""
-    return pc.index_in(values, value_set=among).fill_null(-1).to_numpy()
+def positions(values: pa.Array, among: pa.Array, alike: bool = False) -> np.ndarray:
+    """The int32 index of each value in `among`, or with `alike` of a look-alike of it, or -1."""
+    found = pc.index_in(values, value_set=among)
+    if alike and found.null_count:
+        found = pc.coalesce(found, pc.index_in(skeletons(values), value_set=skeletons(among)))
+    return found.fill_null(-1).to_numpy()
 
 
 @dataclass(frozen=True)
@@ -103,11 +107,11 @@ class Coding:
         lexicon = pa.concat_arrays([vocabulary, lexicon.filter(pa.array(outside))])
         return cls(tokens.finish(np.int32), rare.finish(np.int32), lexicon, len(words))
 
-    def recode(self, words: pa.Array) -> np.ndarray:
-        """The tokens as ids in other words, by spelling."""
+    def recode(self, words: pa.Array, alike: bool) -> np.ndarray:
+        """The tokens as ids in other words, by spelling or, with `alike`, by their looks."""
         if words.equals(self.lexicon[: self.size]):
             return self.tokens
-        table = positions(self.lexicon, words)
+        table = positions(self.lexicon, words, alike)
         result, used = Spool(), 0
         for chunk in chunks(self.tokens):
             coded = _count.translate(chunk, table)

@@ -6,29 +6,32 @@ from typing import Any
 
 import pandas as pd
 
-from fastdbe.change.passages import cut_passage, spelling
+from fastdbe.change.passages import Forms, cut_passage, spelling
 from fastdbe.report.screen import as_dicts
 
 REACH = 160  # characters that a quotation keeps on each side
 _ENTITY = re.compile(r"&#?\w{1,32};")  # as platforms export the characters that people typed
 
 
-def quotations(examples: pd.DataFrame, word: str) -> list[dict[str, Any]]:
+def quotations(examples: pd.DataFrame, forms: Forms) -> list[dict[str, Any]]:
     """The rows of `model.examples`, each with its `parts`."""
-    return [row | {"parts": quotation(row["text"], word)} for row in as_dicts(examples)]
+    return [row | {"parts": quotation(row["text"], forms)} for row in as_dicts(examples)]
 
 
-def quotation(text: str, word: str) -> list[str]:
+def quotation(text: str, forms: Forms | str) -> list[str]:
     """Shorten a passage round the word, and split it so that odd parts are the word itself.
 
     >>> quotation("Masks? Wear a Mask &amp; vote!", "mask")
     ['Masks? Wear a ', 'Mask', ' & vote!']
     """
-    pattern, text = spelling(word), " ".join(text.split())
+    forms = tuple((part,) for part in forms.split()) if isinstance(forms, str) else forms
+    pattern, text = spelling(forms), " ".join(text.split())
     starts = [match.start() for match in pattern.finditer(text)]
     if starts and len(text) > 2.5 * REACH:
         middle = min(starts, key=lambda start: abs(start - len(text) // 2))
-        text = cut_passage(text, middle, 2 * REACH + len(word), "…")
+        text = cut_passage(
+            text, middle, 2 * REACH + sum(len(part[0]) + 1 for part in forms) - 1, "…"
+        )
     parts = pattern.split(text)
     parts[::2] = (_ENTITY.sub(lambda entity: html.unescape(entity[0]), part) for part in parts[::2])
     return parts

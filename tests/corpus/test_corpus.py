@@ -111,7 +111,7 @@ def test_a_generator_may_reuse_its_record(corpus):
         (["plain", "strings"], {}, "must be a dict"),
         ([{"words": "a", "time": 2020}], {}, "'words', 'time'.*text="),
         (ROWS, {"author": "user"}, "no column 'user'"),
-        (ROWS, {"metadata": PARTIES, "author": False}, "author="),
+        (ROWS, {"on": "author"}, "metadata="),
         ([{"text": "a", "time": 2020}], {"metadata": PARTIES}, "author="),
         (ROWS, {"author": "author", "metadata": PARTIES * 2}, "more than once.*'u0'"),
         (ROWS, {"author": "author", "metadata": [{"author": "x"}]}, "none of"),

@@ -44,7 +44,7 @@ def test_one_day_in_many_languages_and_standards(value):
     [
         *("5 سنبله 2020", "5 ᏚᎵᏍᏗ 2020", "令和2年9月5日", "109年9月5日", "T3 2020", "3 кв. 2020"),
         *("Oct 23 at 11", "185?", "18--", "<1900", "1 listopada 2020", "030418", "2020:03:01"),
-        *("23 Oct 2018 20:00 IST", "2018-10-23 20:00 (Tokyo)", "vol. 3 2020", "1-3 March 2020"),
+        *("23 Oct 2018 20:00 IST", "2018-10-23 20:00 (Tokyo)", "vol. 3 2020", "1-3-5 March 2020"),
     ],
 )
 def test_what_is_not_wholly_known_is_no_date(value, read):

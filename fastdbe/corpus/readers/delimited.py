@@ -1,5 +1,6 @@
 """CSV and its kin, and the rows of spreadsheets."""
 
+import io
 import logging
 import re
 from collections.abc import Iterable, Iterator
@@ -28,6 +29,7 @@ _DATE = re.compile(r"\d{8}|\d{1,4}[-/.]\d\d?[-/.]\d")
 _OPEN_CELL = re.compile(rf'(?:^|[{_DELIMITERS}])"(?![{_DELIMITERS}\r\n])(?:[^"]|"")*+$')
 # What may be a date or may be prose: 2020, 2020-Q1, 10 Oct 2020.
 _YEAR = re.compile(r'(?:[^\s"][^"]{0,25} )?-?\d{4}(?:\.0|-[QHW]?\d\d?)?\s*')
+_WORDS = re.compile(r"(?!(?:n/?a|nan|null|none|unknown)\s*$)(?=.*\w)\D*", re.IGNORECASE)
 
 # A row's line number, cells and size in characters.
 Row = tuple[int, list[str], int]
@@ -68,6 +70,12 @@ def is_table(head: list[str], wanted: Wanted) -> bool:
     return hits > 1 or (even and named and (hits > 0 or delimiter == "\t"))
 
 
+def _has_one_date(cells: tuple[str, ...]) -> bool:
+    """Whether one cell is a date and the others are words, as in no column of separate rows."""
+    others = [cell for cell in cells if not (_DATE.match(cell) or _YEAR.fullmatch(cell))]
+    return len(others) == len(cells) - 1 and all(map(_WORDS.fullmatch, others))
+
+
 def _separate_rows(lines: list[str], delimiter: str, width: int) -> bool:
     """Whether lines that quotes join into one row are really a row each."""
     if lines[-1].count(delimiter) < width - 1:
@@ -76,7 +84,8 @@ def _separate_rows(lines: list[str], delimiter: str, width: int) -> bool:
     if min(map(len, rows)) < width:
         return False
     if delimiter == "\t":
-        return max(map(len, rows)) == width
+        even = max(map(len, rows)) == width
+        return even and not any(map(_has_one_date, zip(*rows, strict=False)))
     # Text has commas of its own, so look for a date at the same place in each line.
     return any(all(_DATE.match(row[i]) for row in rows) for i in range(-width, width))
 
@@ -159,8 +168,27 @@ def _rows(lines: Lines, delimiter: str, number: int, where: str) -> Iterator[Row
         held.clear()
 
 
-def delimited_batches(lines: Lines, wanted: Wanted, where: str) -> Iterator[pa.RecordBatch]:
-    """Read the lines of a delimited table."""
+def _delimiter_for(head: list[str], width: int) -> str:
+    """The delimiter that gives the most lines this many cells. Text seldom has a tab."""
+
+    def fit(delimiter: str) -> tuple[int, int]:
+        sizes = [len(row) for row in _first_rows(head, delimiter)]
+        return sum(size >= width for size in sizes), sizes.count(width)
+
+    return max("\t|;,", key=fit)
+
+
+def delimited_batches(
+    lines: Lines, wanted: Wanted, where: str, names: list[str] | None = None
+) -> Iterator[pa.RecordBatch]:
+    """Read the lines of a delimited table. With `names`, it has no header."""
+    if names:
+        head = list(islice(lines, HEAD_ROWS))
+        delimiter, header = _delimiter_for(head, len(names)), io.StringIO()
+        csv.writer(header, delimiter=delimiter).writerow(names)
+        lines.again += [header.getvalue(), *head]
+        yield from row_batches(_rows(lines, delimiter, 0, where), wanted, where)
+        return
     head = list(islice(lines, 1))
     named = (header_hits(row, wanted) for d in _DELIMITERS for row in _first_rows(head, d))
     if len(wanted) < 2 or len(wanted) not in named:  # the first line may be no header

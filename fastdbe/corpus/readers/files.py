@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Hashable, Iterator, Mapping
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import pyarrow as pa
@@ -11,11 +11,11 @@ import pyarrow as pa
 from fastdbe.corpus.cells import BATCH_BYTES, BATCH_ROWS, TEXT, cell_text, record_batches
 from fastdbe.corpus.readers.delimited import HEAD_ROWS, delimited_batches, row_batches
 from fastdbe.corpus.readers.header import Wanted, find_header, header_hits
-from fastdbe.corpus.readers.jsonfiles import JSON_START, json_records
+from fastdbe.corpus.readers.jsonfiles import JSON_START, json_records, with_long_posts
 from fastdbe.corpus.readers.lines import Lines
 from fastdbe.corpus.readers.listing import File, partitions
 from fastdbe.corpus.readers.opening import open_bytes, open_text, reading, suffix_of
-from fastdbe.corpus.readers.request import FORMAT_OF, Request
+from fastdbe.corpus.readers.request import ANNOTATED, FORMAT_OF, Request
 from fastdbe.support.errors import InputError, listed
 
 logger = logging.getLogger(__name__)
@@ -51,12 +51,13 @@ def _arrow_batches(path: str) -> Iterator[pa.RecordBatch]:
             yield batch
 
 
-def _sheet_batches(path: str, wanted: Wanted) -> Iterator[pa.RecordBatch]:
+def _sheet_batches(path: str, wanted: Wanted, names: list[str] | None) -> Iterator[pa.RecordBatch]:
     """The rows of every sheet that has the wanted columns, or else of the likeliest sheet."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     def texts(sheet: Any) -> Iterator[list[str]]:
-        return ([cell_text(cell) or "" for cell in row] for row in sheet.iter_rows())
+        rows = ([cell_text(cell) or "" for cell in row] for row in sheet.iter_rows())
+        return chain([list(names)], rows) if names else rows
 
     try:
         with CalamineWorkbook.from_path(path) as book:
@@ -87,18 +88,24 @@ def _format(path: str, request: Request) -> str | None:
 
 def _batches(path: str, request: Request) -> Iterator[pa.RecordBatch]:
     kind = _format(path, request)
+    if kind in ANNOTATED or (request.names and kind in ("parquet", "arrow", "json")):
+        raise InputError(
+            f"{path} is {kind}, and {'no table' if kind in ANNOTATED else 'takes no names='}"
+        )
     if kind == "parquet":
         yield from _parquet_batches(path)
     elif kind == "arrow":
         yield from _arrow_batches(path)
     elif kind == "excel":
-        yield from _sheet_batches(path, request.wanted)
+        yield from _sheet_batches(path, request.wanted, request.names)
     else:
         with open_text(path, request.encoding) as (file, beginning):
-            if kind == "json" or (request.format is None and JSON_START.match(beginning)):
-                yield from record_batches(json_records(file, request.wanted, path))
+            guessed = request.format is None and not request.names and JSON_START.match(beginning)
+            if kind == "json" or guessed:
+                records = json_records(file, request.wanted, path)
+                yield from record_batches(with_long_posts(records, path, beginning))
             else:
-                yield from delimited_batches(Lines(file, path), request.wanted, path)
+                yield from delimited_batches(Lines(file, path), request.wanted, path, request.names)
 
 
 def file_batches(

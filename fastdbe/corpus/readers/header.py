@@ -14,11 +14,13 @@ OBVIOUS = {
 }
 OBVIOUS["text"] += ["content", "texte"]
 OBVIOUS["time"] += ["published", "created", "timestamp_ms", "ts", "year", "année"]
+OBVIOUS["time"] += ["date_created", "creation_date", "publication_date", "pub_date", "datum"]
 AUTHORS = [
     *("author", "author_id", "user_id", "user.id_str", "user.id", "author.id", "author.did"),
     *("account.id", "from_id", "speaker_id", "speaker", "screen_name", "user.screen_name"),
     *("username", "user_screen_name", "handle", "user", "author_name", "author.name"),
     *("speaker_name", "sender", "sender_name", "attributed_to", "auteur", "autor"),
+    *("did", "person_id", "who"),
 ]
 
 # For each column that is looked for, the keys of the names that it may have.

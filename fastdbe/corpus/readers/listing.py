@@ -1,19 +1,23 @@
 """Which files a path, folder or pattern means, and what their names say."""
 
 import glob
+import json
 import logging
 import os
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import unquote
 
-from fastdbe.corpus.readers.opening import OPENERS, suffix_of
-from fastdbe.corpus.readers.request import FORMAT_OF, LAYOUTS, Request
+from fastdbe.corpus.readers.opening import OPENERS, first_bytes, suffix_of
+from fastdbe.corpus.readers.request import ANNOTATED, FORMAT_OF, LAYOUTS, Request, refuse_unread
+from fastdbe.corpus.readers.xmlfiles import TEI_ROOTS, root_of
 from fastdbe.support.errors import InputError
 from fastdbe.support.storage import StrPath, access_of
 
 logger = logging.getLogger(__name__)
+Item = TypeVar("Item")
 
 # What systems and tools leave in a folder, and what describes the data at its top.
 _CLUTTER = re.compile(
@@ -21,11 +25,14 @@ _CLUTTER = re.compile(
     r"|_(SUCCESS|\w*metadata|delta_log|temporary|(committed|started)_\w+)$"
 )
 _HUGGING_FACE = ("state.json", "dataset_info.json", "dataset_dict.json")
+_TWEETS = re.compile(r"tweets?(-part\d+)?\.js")
+_SAMPLE = 40  # files that are looked into before any is read
 _ABOUT = re.compile(r"(readme|licen[cs]e|copying)(\.\w+)?$", re.IGNORECASE)
 _PARTITION = re.compile(r"(\w+)=(.*)")
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _FIELD = re.compile(r"\{([^{}/]*)\}|(\*)")
 _DATE = r"\d{4}(?:[-_./]\d\d(?:[-_./]\d\d)?|[-_][QHW]\d\d?)?|\d\d?[-_.]\d\d?[-_.]\d{4}"
+_WIDTHS = {"year": r"\d{4}", "month": r"\d\d", "day": r"\d\d"}
 
 
 class File(NamedTuple):
@@ -47,6 +54,11 @@ def as_paths(source: Any) -> Sequence[StrPath] | None:
         ):
             return source
     return None
+
+
+def sample(files: Sequence[Item]) -> Sequence[Item]:
+    """A few of the files, from all over."""
+    return files[:: len(files) // _SAMPLE + 1]
 
 
 def skip_files(paths: Sequence[str], reason: str, advice: str, request: Request) -> None:
@@ -71,6 +83,39 @@ def _walk(folder: str, seen: set[str]) -> Iterator[str]:
             yield from _walk(entry.path, seen) if entry.is_dir() else [entry.path]
 
 
+def _not_data(paths: Sequence[str]) -> set[str]:
+    """What exports and saved datasets keep beside their documents."""
+    folders: dict[str, set[str]] = {}
+    for folder, name in map(os.path.split, paths):
+        folders.setdefault(folder, set()).add(name)
+    found = set()
+    for folder, names in folders.items():
+        others = set[str]()
+        if tables := {name for name in names if name.endswith(".arrow")}:  # Hugging Face
+            others = {name for name in tables if name.startswith("cache-")}
+            with suppress(InputError, ValueError, LookupError, TypeError):
+                state = json.loads(first_bytes(os.path.join(folder, "state.json"), 1 << 24))
+                others = tables - ({file["filename"] for file in state["_data_files"]} or tables)
+            found |= {path for path in paths if os.path.basename(path) in _HUGGING_FACE}
+        elif {"channels.json", "users.json"} <= names:  # Slack
+            others = names
+        elif tweets := set(filter(_TWEETS.fullmatch, names)):  # the archive of X, with its viewer
+            return {*paths} - {os.path.join(folder, name) for name in tweets}
+        found |= {os.path.join(folder, name) for name in others}
+    return found
+
+
+def _annotated(suffixes: dict[str, str], request: Request) -> str | None:
+    """The format of a corpus that has its own. Tables beside it describe it."""
+    for kind in ANNOTATED:
+        own = [path for path, suffix in suffixes.items() if FORMAT_OF.get(suffix) == kind]
+        if own and kind == "xml" and not request.record:
+            own = [path for path in sample(own) if root_of(path).name in TEI_ROOTS]
+        if own:
+            return kind
+    return None
+
+
 def _data_files(folder: str, request: Request) -> list[str]:
     """The files in a folder that are of the kinds it is read for. The others are counted."""
     suffixes, about = {}, []
@@ -79,8 +124,8 @@ def _data_files(folder: str, request: Request) -> list[str]:
             suffixes[path] = suffix_of(name)
         elif path != os.path.join(folder, name):
             about.append(path)
-    if ".arrow" in suffixes.values():
-        suffixes = {p: s for p, s in suffixes.items() if os.path.basename(p) not in _HUGGING_FACE}
+    for path in _not_data(list(suffixes)):
+        del suffixes[path]
     kinds = {suffix: FORMAT_OF.get(suffix) for suffix in suffixes.values()}
     asked = "text" if request.format in LAYOUTS else request.format
     # Markdown beside other data describes it. Without a format, files without a suffix are unknown.
@@ -88,14 +133,22 @@ def _data_files(folder: str, request: Request) -> list[str]:
         {suffix for suffix, kind in kinds.items() if kind == asked or suffix in ("", ".txt")},
         set(kinds),
     ]
-    if asked is None:
-        known = {suffix for suffix, kind in kinds.items() if kind}
-        choices = [{s for s in known if kinds[s] != "text" or s == ".txt"}, known]
+    if asked in ANNOTATED or (asked is None and (asked := _annotated(suffixes, request))):
+        choices.insert(0, {suffix for suffix, kind in kinds.items() if kind == asked})
+    elif asked is None:
+        known = {suffix for suffix, kind in kinds.items() if kind not in (None, "xml")}
+        choices = [
+            {s for s in known if kinds[s] != "text" or s == ".txt"},
+            known,
+            {".xml"} & {*kinds},
+        ]
     named = os.path.splitext(request.filename or "")[1].lower()
     chosen = next(filter(None, [{named} & set(kinds) - {""}, *choices]), set())
     packed = () if asked or chosen - {*FORMAT_OF} else tuple(OPENERS)
     found = {p for p, s in suffixes.items() if s in chosen or (not kinds[s] and p.endswith(packed))}
     if not found:
+        for path, suffix in sorted(suffixes.items()):
+            refuse_unread(path, suffix)
         raise InputError(
             f"the folder {folder} holds no data files ({', '.join(FORMAT_OF)}). If its files are "
             "of one of these kinds, say which with format=."
@@ -141,6 +194,8 @@ def list_files(paths: Sequence[StrPath], request: Request) -> list[File]:
         other = os.path.realpath(os.path.expanduser(request.leave_out))
         alike = [f for f in files if f.path.endswith(os.path.basename(request.leave_out))]
         files = [f for f in files if f not in alike or os.path.realpath(f.path) != other]
+    for file in files if request.format is None else ():
+        refuse_unread(file.path, suffix_of(file.path))
     request.suffixes |= {suffix_of(file.path) for file in files}
     try:
         request.access |= access_of(file.path for file in files)
@@ -189,14 +244,25 @@ def name_columns(files: Sequence[File], request: Request) -> dict[File, dict[str
         )
     date = _DATE
     if request.date_format and "%" in request.date_format:
-        digits = re.sub("%[dmyYHMSj]", r"\\d+", re.escape(request.date_format))
+        digits = re.sub(
+            "%[dmyHMSj]", r"\\d+", re.escape(request.date_format).replace("%Y", r"\d{1,4}")
+        )
         date = re.sub("%.", r"[^\\W_]+", digits)
+    parts, literals = pieces[1::3], pieces[3::3]
+    shapes = [{"time": date, "date": date, **_WIDTHS}.get((name or "").lower()) for name in parts]
     regex = re.escape(pieces[0])
-    for name, literal in zip(pieces[1::3], pieces[3::3], strict=True):
-        # A date may hold the separator, so it takes all that it can.
-        dated = name and name.lower() in ("time", "date")
-        regex += f"({f'(?:{date})(?![0-9])|' * bool(dated)}[^/]+?)" if name else "[^/]*?"
-        regex += re.escape(literal)
+    for i, (name, shape) in enumerate(zip(parts, shapes, strict=True)):
+        before, after = i > 0 and not literals[i - 1], i + 1 < len(parts) and not literals[i]
+        if after and name and parts[i + 1] and not (shape or shapes[i + 1]):
+            raise InputError(
+                f"nothing tells where {{{name}}} ends and {{{parts[i + 1]}}} begins in "
+                f"filename={pattern!r}: only a date may touch another part"
+            )
+        if shape and (before or after):
+            own = shape if after else f"(?:{shape})(?![0-9])"
+        else:  # a date may hold the separator, so it takes all that it can
+            own = f"(?:{shape})(?![0-9])|" * (shape == date) + "[^/]+?"
+        regex += (f"({own})" if name else "[^/]*?") + re.escape(literals[i])
     packed = "|".join(map(re.escape, OPENERS))
     ending = "" if "." in pieces[-1] else r"(?:\.[a-z]\w{0,6})?"
     matcher = re.compile(rf"/{regex}{ending}(?:{packed})?$", re.IGNORECASE)

@@ -9,7 +9,7 @@ import os
 import sys
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -60,6 +60,7 @@ _BOMS = {
     codecs.BOM_UTF16_BE: "utf-16",
 }
 _PEEK = 1 << 16
+_BLOCK = 1 << 20
 
 
 def suffix_of(path: str) -> str:
@@ -105,6 +106,30 @@ def encoding_of(start: bytes, path: str, encoding: str | None) -> str:
             'format, or pass encoding="utf-16-le" if it is UTF-16 without a byte order mark.'
         )
     return named
+
+
+def first_bytes(path: str, size: int) -> bytes:
+    """The beginning of a file."""
+    with reading(path), open_bytes(path) as raw:
+        return bytes(raw.read(size))
+
+
+def first_text(path: str, encoding: str | None, size: int) -> str:
+    """The beginning of a file as text, without what is not in its encoding."""
+    start = first_bytes(path, size)
+    return start.decode(encoding_of(start, path, encoding), "ignore")
+
+
+def utf8_blocks(path: str, encoding: Callable[[bytes], str | None]) -> Iterator[bytes]:
+    """A text file as UTF-8, not yet checked. `encoding` names its own, given its first bytes."""
+    with open_bytes(path) as raw:
+        block = raw.read(_BLOCK)
+        name = encoding_of(block[:_PEEK], path, encoding(block))
+        decode = codecs.getincrementaldecoder(name)().decode
+        block = block.removeprefix(codecs.BOM_UTF8)
+        while block:
+            yield block if name.startswith("utf-8") else decode(block).encode()
+            block = raw.read(_BLOCK)
 
 
 @contextmanager

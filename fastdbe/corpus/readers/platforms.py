@@ -3,7 +3,7 @@
 import json
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import reduce
 from typing import Any
@@ -15,8 +15,10 @@ import pyarrow.compute as pc
 from fastdbe.corpus.cells import TEXT, as_text, is_list, is_text, string_buffers, text_array
 from fastdbe.corpus.columns import matches
 from fastdbe.corpus.documents import Documents
+from fastdbe.corpus.periods import earlier_than
 
 REPOST = "repost_of"  # the column that names the post which a row passes on
+REPOSTED = "reposted_at"  # and when it was passed on
 _TEXTS = ("note_tweet.text", "extended_tweet.full_text", "full_text", "text", "content")
 _IDS = ("id_str", "id", "uri")
 # Where a repost holds its original: nested, or in flat columns as twarc-csv and Telegram write.
@@ -26,6 +28,7 @@ _FLAT = {
     "retweeted_user_id": "author_id",
     "retweeted_username": "author.username",
     "forwarded_from": "from",
+    "forwarded_from_id": "from_id",
 }
 # What belongs to the one who reposts.
 _PERSONAL = re.compile(
@@ -37,20 +40,24 @@ _TWEET_SIGNS = {"id_str", "retweet_count", "retweeted", "is_retweet", "edit_hist
 _TWEET_SIGNS |= {"referenced_tweets", "public_metrics.retweet_count", "conversation_id"}
 _RETWEET = r"^RT @\w+: "
 _NOTICE = r"(?i)^\\?\[ ?(deleted|removed)( (by|in response|for) [^\n]*)? ?\\?\]$"
-# Columns that say what a record is, and the values (of Slack, then Discord) that mean no post.
-_KIND = re.compile(r"(^|\.)(\$?type|subtype|kind|collection|event)$")
+# Columns that say what a record is.
+_KIND = re.compile(r"(^|\.)(\$?type|subtype|kind|collection|event|operation)$")
 _MAX_KINDS = 50
-_EVENT = re.compile(
-    r"(channel|group)_\w+|(un)?pinned_item|bot_(add|remove)"
-    r"|GuildMemberJoin|ChannelPinnedMessage|Channel(Name|Icon)Change|Recipient(Add|Remove)"
-)
+# The columns by which Slack and Discord are known, and the values of the first that mean no post.
+_EVENTS = {
+    ("subtype", "type"): r"(channel|group)_(join|leave|topic|purpose|name|(un)?archive|convert\w+)"
+    r"|channel_posting_permissions|(un)?pinned_item|(bot|reminder)_(add|remove|delete)|tombstone",
+    ("type", "timestamp"): r"GuildMemberJoin|Channel(PinnedMessage|NameChange|IconChange)"
+    r"|Recipient(Add|Remove)",
+}
+_UNNAMED = re.compile(r"\d+-[\da-f]{1,8}")  # what stands for the id of a post that has none
 _MEDIA = re.compile(
     r"(^|\.)(photos?|videos|gifs|files?|media_type|sticker\S*|(media_)?attachments?|audio_files"
     r"|share\.link|poll\.question|location_information\.latitude)$"
 )
 
 
-def _filled(cells: pa.Array) -> pa.Array:
+def filled(cells: pa.Array) -> pa.Array:
     """The cells as text, with the blank ones missing."""
     texts = as_text(cells)
     return pc.if_else(pc.equal(texts, ""), pa.scalar(None, TEXT), texts)
@@ -58,7 +65,7 @@ def _filled(cells: pa.Array) -> pa.Array:
 
 def _first(columns: dict[str, pa.Array], names: Sequence[str], size: int) -> pa.Array:
     """For each row, the first of these columns that is not blank."""
-    return pc.coalesce(*(_filled(columns[n]) for n in names if n in columns), pa.nulls(size, TEXT))
+    return pc.coalesce(*(filled(columns[n]) for n in names if n in columns), pa.nulls(size, TEXT))
 
 
 def _matching(texts: pa.Array, initials: bytes, pattern: str) -> pa.Array:
@@ -92,6 +99,8 @@ def restore_originals(batch: pa.RecordBatch) -> pa.RecordBatch:
     names, size = batch.schema.names, len(batch)
     if "reason.$type" in names and "post.uri" in names:  # Bluesky's feeds hold the original
         shared = pc.ends_with(as_text(batch["reason.$type"]), "Repost")
+        if "reason.indexedAt" in names:
+            batch = batch.append_column(REPOSTED, batch["reason.indexedAt"])
         return batch.append_column(REPOST, pc.if_else(shared, as_text(batch["post.uri"]), None))
     wrapper = next((w for w in ("", "tweet.", "data.") if any(w + t in names for t in _TEXTS)), "")
     own = {
@@ -101,6 +110,8 @@ def restore_originals(batch: pa.RecordBatch) -> pa.RecordBatch:
     }
     original = {n[len(p) :]: c for n, c in own.items() for p in _NESTED if n.startswith(p)}
     original |= {new: own[old] for old, new in _FLAT.items() if old in own}
+    if "from" in original and "from_id" in own:  # older exports of Telegram give only the name
+        original["from_id"] = _first(original, ["from_id", "from"], size)
     if REPOST in names or not (original or _TWEET_SIGNS & own.keys()):
         return batch
     if any(is_list(own[name].type) for name in _TEXTS if name in own):
@@ -123,6 +134,8 @@ def restore_originals(batch: pa.RecordBatch) -> pa.RecordBatch:
             theirs, mine = _first(original, [name], size), _first(own, [name], size)
             theirs = theirs if _PERSONAL.match(name) else pc.coalesce(theirs, mine)
             columns[wrapper + name] = pc.if_else(shared, theirs, mine)
+    if "created_at" in original and "created_at" in own:
+        columns[REPOSTED] = pc.if_else(shared, as_text(own["created_at"]), None)
     ids = _first(original, _IDS, size).filter(shared).to_pylist()
     texts = whole.filter(shared).fill_null("").to_pylist()
     keys = [i or f"{len(t)}-{zlib.crc32(t.encode()):x}" for i, t in zip(ids, texts, strict=True)]
@@ -154,7 +167,7 @@ def whole_text(batch: pa.RecordBatch, name: str, reddit: bool) -> pa.Array:
         if set(longer) - {name} and all(is_text(columns[other].type) for other in longer):
             # Twitter cuts `text` short, and keeps the whole of a long tweet elsewhere.
             cut = pc.match_substring(cells, "…").fill_null(True)
-            uncut = pc.if_else(cut, pa.scalar(None, TEXT), _filled(cells))
+            uncut = pc.if_else(cut, pa.scalar(None, TEXT), filled(cells))
             extended = _first(columns, [other for other in longer if "_tweet." in other], size)
             cells = pc.coalesce(extended, uncut, _first(columns, longer, size))
     return _from_rich_text(cells)
@@ -184,17 +197,20 @@ def _pieces(node: Any) -> str:
 
 
 def _valued(documents: Documents, name: str) -> np.ndarray:
-    masks = (pc.is_in(_filled(c), pa.array([None, "[]"], TEXT)) for c in documents.chunks(name))
+    masks = (pc.is_in(filled(c), pa.array([None, "[]"], TEXT)) for c in documents.chunks(name))
     return ~np.concatenate([mask.to_numpy(zero_copy_only=False) for mask in masks])
 
 
 def not_posts(documents: Documents, blank: np.ndarray, time: str) -> np.ndarray:
     """Mark the rows that are no written post: notices, likes, boosts, pictures and the like."""
     found = np.zeros(len(blank), bool)
-    for name in filter(_KIND.search, documents.columns):
+    for signs, events in _EVENTS.items():
+        if all(own := [matches(name, documents.columns) for name in signs]):
+            codes, kinds = documents.codes(own[0][0])
+            found |= np.array([*(bool(re.fullmatch(events, kind)) for kind in kinds), False])[codes]
+    for name in filter(_KIND.search, documents.columns) if blank.any() else ():
         codes, kinds = documents.codes(name)
-        found |= np.array([*(bool(_EVENT.fullmatch(kind)) for kind in kinds), False])[codes]
-        if len(kinds) <= _MAX_KINDS and blank.any():
+        if len(kinds) <= _MAX_KINDS:
             found |= ~np.isin(codes, codes[~blank]) & (codes >= 0)
     if blank.any():
         undated = blank & ~_valued(documents, time)
@@ -208,14 +224,14 @@ def not_posts(documents: Documents, blank: np.ndarray, time: str) -> np.ndarray:
     return found & (~blank).any()
 
 
-def repeated(documents: Documents, kept: np.ndarray) -> np.ndarray:
+def repeated(documents: Documents, kept: np.ndarray, text: str) -> np.ndarray:
     """Mark the `kept` reposts whose post is there itself, or in an earlier repost."""
     if REPOST not in documents.columns:
         return np.zeros(len(kept), bool)
     codes, posts = documents.codes(REPOST)
     shared, spelt = kept & (codes >= 0), text_array(posts)
     rows = np.flatnonzero(shared)
-    shared[rows[np.unique(codes[rows], return_index=True)[1]]] = False
+    shared[firsts := rows[np.unique(codes[rows], return_index=True)[1]]] = False
     own = pa.array(kept & (codes < 0))
     columns = [column for name in _IDS for column in matches(name, documents.columns)]
     ids = [pa.chunked_array(map(as_text, documents.chunks(c))).filter(own) for c in columns]
@@ -224,4 +240,26 @@ def repeated(documents: Documents, kept: np.ndarray) -> np.ndarray:
         (np.array(pc.is_in(spelt, i.combine_chunks())) for i in ids),
         np.zeros(len(posts), bool),
     )
+    if len(unnamed := [row for row in firsts if _UNNAMED.fullmatch(posts[codes[row]])]):
+        texts, copies = (
+            pa.chunked_array(documents.chunks(text)),
+            documents.take(text, np.array(unnamed)),
+        )
+        same = pc.index_in(texts, value_set=copies).filter(own).drop_null().unique()
+        there[codes[unnamed]] |= np.array(pc.is_in(copies, copies.take(same)))
     return shared | (kept & np.append(there, False)[codes])
+
+
+def old_reposts(documents: Documents, kept: np.ndarray, options: Mapping[str, Any]) -> np.ndarray:
+    """Mark the `kept` reposts of posts from before the first period in which anything was done."""
+    found = np.zeros(len(kept), bool)
+    if REPOST in documents.columns and options["period"] is not None:
+        shared = documents.codes(REPOST)[0] >= 0
+        times = pa.chunked_array(map(as_text, documents.chunks(options["time"])))
+        done = times.filter(kept & ~shared).chunks + [
+            as_text(c).drop_null() for c in documents.chunks(REPOSTED)
+        ]
+        found[kept & shared] = earlier_than(
+            [*times.filter(kept & shared).chunks, text_array([])], done, options
+        )
+    return found

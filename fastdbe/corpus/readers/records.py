@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from fastdbe.corpus.cells import flatten
+from fastdbe.corpus.cells import flattened
 from fastdbe.corpus.readers.header import Wanted, header_hits
 from fastdbe.support.errors import InputError
 
 _PAGE_FIELDS = ("data", "children", "statuses", "tweets", "results", "records", "items")
+_EMPTY_PAGE = {"meta", "errors"}  # all that is left of a page of Twitter's without results
 # Fields that mean more than a column: see `_Finder.posts`.
 _SPECIAL = {"data", "includes", "referenced_tweets", "replies", "sender_name"}
 _MAX_SHAPES = 10_000
@@ -42,9 +43,7 @@ class _Finder:
     def _hits(self, value: dict[str, Any]) -> int:
         if (hits := header_hits(list(map(str, value)), self.wanted)) == len(self.wanted):
             return hits
-        row: dict[str, Any] = {}
-        flatten(value, "", row)
-        return header_hits(list(map(str, row)), self.wanted)
+        return header_hits(list(map(str, flattened(value))), self.wanted)
 
     def _is_record(self, value: Any) -> bool:
         if not isinstance(value, dict):
@@ -97,6 +96,9 @@ class _Finder:
         found = self._inside(value, unnamed) or (self._page(value) if unnamed else None)
         if found is None and whole and unnamed and self.wanted:  # so that the error lists columns
             found = max(map(_dicts, value.values()), key=len, default=None) or None
+            found = [] if [] in value.values() and not found else found
+        if whole and value.keys() <= _EMPTY_PAGE:
+            return
         if found is None:
             yield value
         for item in found or ():
@@ -130,6 +132,11 @@ def _unmangled(cell: Any) -> Any:
     with suppress(UnicodeError):
         return cell.encode("latin-1").decode() if isinstance(cell, str) else cell
     return cell
+
+
+def holds_records(value: Any, wanted: Wanted) -> bool:
+    """Whether there is a list of records in a value, at any depth."""
+    return isinstance(value, dict | list) and bool(_Finder(wanted)._inside(value, False))
 
 
 def find_records(

@@ -1,7 +1,7 @@
 """Which columns hold the text, the time and the author."""
 
 import logging
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastdbe.corpus.cells import TEXT, as_text, is_text, name_key, pick
-from fastdbe.corpus.columns import find_column, matches
+from fastdbe.corpus.columns import ending_in, find_column, matches
 from fastdbe.corpus.dates import numbers_in, read_dates
 from fastdbe.corpus.datetext import UNREADABLE, day_number
 from fastdbe.corpus.documents import Documents
+from fastdbe.corpus.joining import Join
 from fastdbe.corpus.metadata import rounded_id
 from fastdbe.corpus.readers import platforms
+from fastdbe.corpus.readers.datecolumns import composed, composite_names, is_composite
+from fastdbe.corpus.readers.filenames import NAME_DATE
 from fastdbe.corpus.readers.header import AUTHORS, OBVIOUS, wanted_keys
 from fastdbe.corpus.readers.request import Request
 from fastdbe.corpus.readers.sources import read_parts
@@ -55,23 +58,79 @@ def _dated_share(cells: pa.Array, date_format: str | None) -> float:
     return float(dated.mean()) if len(cells) else 0.0
 
 
+def _obvious(aliases: Sequence[str], columns: Collection[str], request: Request) -> list[str]:
+    """The columns with one of these names. In XML, that may be the last part of their path."""
+    finders = (matches, ending_in) if request.by_file else (matches,)
+    return list(dict.fromkeys(c for find in finders for a in aliases for c in find(a, columns)))
+
+
+def _cells(batch: pa.RecordBatch, name: str, where: str) -> pa.Array:
+    if is_composite(name, batch.schema.names):
+        return composed(batch, name, where)
+    return batch[name] if name in batch.schema.names else pa.nulls(len(batch), TEXT)
+
+
+def _obvious_times(batch: pa.RecordBatch, where: str, request: Request) -> list[str]:
+    """Those that hold dates, best first. A sheet outranks what a file says, but not a table."""
+    columns = batch.schema.names
+    found = _obvious(OBVIOUS["time"], columns, request)
+    for name in composite_names(columns) if request.dated and not request.date_format else ():
+        year = name.partition("+")[0]
+        found.insert(found.index(year) if year in found else len(found), name)
+    found += [NAME_DATE] * (NAME_DATE in columns and batch[NAME_DATE].null_count < len(batch))
+    found.sort(key=lambda name: (name.partition("+")[0] in request.joined) != request.by_file)
+    if len(found) < 2:
+        return found
+    samples = [_cells(batch[:_SAMPLE], name, where) for name in found]
+    if not request.dated:
+        return _fullest(found, [len(cells) - cells.null_count for cells in samples], 0.5)
+    return _fullest(found, [_dated_share(cells, request.date_format) for cells in samples], 0.8)
+
+
+def _obvious_texts(batch: pa.RecordBatch, where: str, request: Request) -> list[str]:
+    """Those that hold text in many rows, best first."""
+    columns = batch.schema.names
+    found = [n for n in _obvious(OBVIOUS["text"], columns, request) if n not in request.joined]
+    if len(found) == 1 and name_key(found[0]) == "text":
+        return found
+    reasons = {name: name_key(name) != "text" and _why_not_text(batch[name]) for name in found}
+    if found and all(reasons.values()):
+        raise InputError(
+            f"the column {found[0]!r} of {where} holds {reasons[found[0]]}, and no text. The "
+            f"columns are: {', '.join(map(repr, columns[:60]))}. Choose one with text=."
+        )
+    found = [name for name in found if not reasons[name]]
+    return _fullest(
+        found, [platforms.filled(batch[name]).is_valid().true_count for name in found], 0.5
+    )
+
+
+def _fullest(names: list[str], sizes: Sequence[float], share: float) -> list[str]:
+    """The names whose size is at least this share of the largest."""
+    return [name for name, size in zip(names, sizes, strict=True) if size >= share * max(sizes)]
+
+
 def _find_role(role: str, name: str, batch: pa.RecordBatch, where: str, request: Request) -> str:
     """The column for `role`, which is "text", "time" or "author"."""
-    columns = batch.schema.names
-    aliases = OBVIOUS[role] if name == role and role in OBVIOUS else []
-    found = list(dict.fromkeys(column for alias in aliases for column in matches(alias, columns)))
-    if role == "time" and request.dated and len(found) > 1:
-        shares = [_dated_share(batch[column][:_SAMPLE], request.date_format) for column in found]
-        found = [c for c, share in zip(found, shares, strict=True) if share >= 0.8 * max(shares)]
-    if role == "text" and found and name_key(found[0]) != "text":
-        reasons = {column: _why_not_text(batch[column]) for column in found}
-        if all(reasons.values()):
-            raise InputError(
-                f"the column {found[0]!r} of {where} holds {reasons[found[0]]}, and no text. The "
-                f"columns are: {', '.join(map(repr, columns[:60]))}. Choose one with text=."
-            )
-        found = [column for column in found if not reasons[column]]
-    return found[0] if found else find_column(name, columns, where, role)
+    obvious = {"text": _obvious_texts, "time": _obvious_times}.get(role)
+    found = obvious(batch, where, request) if obvious and name == role else []
+    if request.bad_names and NAME_DATE in (name, *found[:1]):
+        raise request.bad_names
+    if found:
+        return found[0]
+    if role == "time" and is_composite(name, batch.schema.names):
+        composed(batch[:0], name, where)  # which fails now, if at all
+        return name
+    try:
+        return find_column(name, batch.schema.names, where, role)
+    except InputError as error:
+        if name != role or role == "author":
+            raise
+        advice = "If it has no header, name its columns with names=."
+        if role == "time":
+            advice = f"Dates may also come from metadata= or filename=. {advice}"
+        advice = f"Also, {request.bad_names}" if request.bad_names else advice
+        raise InputError(f"{error} {advice}") from None
 
 
 def _find_roles(
@@ -84,7 +143,7 @@ def _find_roles(
 
 
 def named_batches(
-    source: Any, options: dict[str, Any], request: Request
+    source: Any, options: dict[str, Any], request: Request, join: Join | None = None
 ) -> Iterator[pa.RecordBatch]:
     """The source's batches, with columns spelled as in the first. Writes its names in `options`."""
     asked = {role: options[role] for role in _ROLES if options[role]}
@@ -92,12 +151,16 @@ def named_batches(
     authors = set().union(*wanted_keys(*AUTHORS, options["author"] or None))
     spellings: dict[str, str] = {}
 
+    def whole(batch: pa.RecordBatch, counted: bool = True) -> pa.RecordBatch:
+        batch = platforms.restore_originals(batch)
+        return join(batch, counted) if join else batch
+
     def check(batch: pa.RecordBatch, where: str) -> dict[str, str]:
-        return _find_roles(asked, platforms.restore_originals(batch), where, request)
+        return _find_roles(asked, whole(batch, counted=False), where, request)
 
     for where, batches in read_parts(source, request, check):
         found: dict[str, str] = {}
-        for batch in map(platforms.restore_originals, batches):
+        for batch in map(whole, batches):
             own = batch.schema.names
             found = found or _find_roles(asked, batch, where, request)
             reddit = asked["text"] == "text" and bool(matches("selftext", own))
@@ -113,7 +176,7 @@ def named_batches(
             }
             present = {role: [*matches(name, own), name][0] for role, name in found.items()}
             for role, name in present.items():
-                columns[chosen[role]] = batch[name] if name in own else pa.nulls(len(batch), TEXT)
+                columns[chosen[role]] = _cells(batch, name, where)
             columns[chosen["text"]] = platforms.whole_text(batch, present["text"], reddit)
             for name in [n for n in columns if name_key(n) in authors]:
                 columns[name] = platforms.without_deleted(columns[name])
@@ -122,19 +185,29 @@ def named_batches(
 
 
 def find_author(
-    documents: Documents, rows: np.ndarray, taken: Collection[str], least: int
+    documents: Documents, rows: np.ndarray, taken: Collection[str], request: Request
 ) -> str | None:
-    """The first obvious column of authors that has `least` values among the rows."""
+    """The first obvious column of authors that most rows fill, and that has enough values."""
     columns = [name for name in documents.columns if name not in taken]
-    notes = []
-    for name in dict.fromkeys(column for alias in AUTHORS for column in matches(alias, columns)):
+    if request.of_works:  # a play's speakers are no authors
+        columns = [name for name in columns if name == "author" or name in request.joined]
+    found = _obvious(AUTHORS, columns, request)
+    sizes = [int((documents.codes(name)[0][rows] >= 0).sum()) for name in found]
+    least, notes = 2 if request.of_works else MIN_AUTHORS, []
+    for name in _fullest(found, sizes, 0.9):
         authors = pick(documents.codes(name), rows)[1]
         if rounded := rounded_id(authors):
             notes.append((name, f"ids such as {rounded} have lost their last digits"))
         elif len(authors) >= least:
+            if len(authors) < MIN_AUTHORS:
+                logger.warning(
+                    "The works have %d authors, and a test of change needs %d. With author=False, "
+                    "each document counts by itself.",
+                    *(len(authors), MIN_AUTHORS),
+                )
             return name
         elif authors:
-            notes.append((name, f"it has {len(authors)} values, and a test needs {least}"))
+            notes.append((name, f"it has {len(authors)} values, and a test needs {MIN_AUTHORS}"))
     for note in notes[:1]:
         logger.warning("The column %r is not taken as the author: %s.", *note)
     return None

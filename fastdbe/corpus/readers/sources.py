@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from fastdbe.corpus.cells import as_text, name_key, plain_value, record_batches
+from fastdbe.corpus.readers.annotated import annotated_records, kind_of
 from fastdbe.corpus.readers.files import file_batches, signature
 from fastdbe.corpus.readers.header import wanted_keys
 from fastdbe.corpus.readers.listing import as_paths, list_files, name_columns
 from fastdbe.corpus.readers.records import find_records
-from fastdbe.corpus.readers.request import Request
+from fastdbe.corpus.readers.request import FILE_OPTIONS, Request
 from fastdbe.corpus.readers.tables import frame_batches, mapping_batch, polars_batches, tidy
 from fastdbe.corpus.readers.textfiles import plain_files, text_records
 from fastdbe.support.errors import InputError
@@ -30,6 +31,13 @@ Check = Callable[[pa.RecordBatch, str], object]
 
 def _file_parts(paths: Sequence[StrPath], request: Request, check: Check | None) -> Iterator[Part]:
     files = name_columns(list_files(paths, request), request)
+    if check and (kind := kind_of(list(files), request)):
+        yield "the source", record_batches(annotated_records(files, kind, request))
+        return
+    if request.record:
+        raise InputError(
+            f"record= is for XML and vertical text, and {next(iter(files)).path} is neither"
+        )
     plain = plain_files(list(files), request) if check else []
     if plain and len(plain) < len(files):
         table = next(iter(files.keys() - plain))
@@ -84,8 +92,8 @@ def read_parts(source: Any, request: Request, check: Check | None = None) -> Ite
     """Each file or table of a source. With a `check`, they are documents, and may be plain text."""
     if (paths := as_paths(source)) is not None:
         parts = _file_parts(paths, request, check)
-    elif request.filename or request.format:
-        raise InputError("filename= and format= are for files, and the source is in memory")
+    elif given := [name for name in FILE_OPTIONS if getattr(request, name)]:
+        raise InputError(f"{given[0]}= is for files, and the source is in memory")
     else:
         request.access |= PRIVATE
         parts = _table_parts(source, request)

@@ -1,0 +1,13 @@
+class Joiner:
+    names: set[bytes]
+    def __init__(
+        self,
+        word: int,
+        lemma: int,
+        misc: int,
+        numbered: bool,
+        signs: tuple[bytes, ...],
+        names: set[bytes],
+        where: str,
+    ) -> None: ...
+    def feed(self, block: bytes) -> list[str | bytes | list[bytes]]: ...
