@@ -23,4 +23,5 @@ def save_run(run: Run, model: fastdbe.Model, **origin: Any) -> None:
     if not run.corpus_path.exists():
         corpus.save(run.corpus_path)
     model.save(run.model_path)
-    run.publish({**origin, **model.corpus_options, **asdict(model.settings)})
+    reading = {name: value for name, value in model.corpus_options.items() if name != "forms"}
+    run.publish({**origin, **reading, **asdict(model.settings)})

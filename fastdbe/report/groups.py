@@ -71,7 +71,7 @@ def side_by_side(
                 found = change.examples(
                     model, row["word"], 1, period=model.periods, where={column: values}
                 )
-                row[f"quotes_{side}"] = quotations(found, row["word"])
+                row[f"quotes_{side}"] = quotations(found, model.forms(row["word"]))
 
     names = [listed([str(value) for value in values]) for values in groups]
     path = change.polarization(model, a, b, column=column)

@@ -98,6 +98,7 @@ def settings(model: Analysis) -> dict[str, dict[str, str]]:
     training["features"] = [feature.name for feature in model.features]
     # Phrases are counted and not named, since one author's may be among them.
     reading = model.corpus_options | {"phrases": len(model.corpus_options.get("phrases", ()))}
+    reading.pop("forms", None)
     groups = {"Reading": reading, "Training": training}
     return {
         heading: {name: _text(value) for name, value in options.items()}

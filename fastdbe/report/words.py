@@ -143,7 +143,7 @@ def _add_evidence(model: Analysis, words: Sequence[Word], examples: int) -> None
     def add(word: Word) -> None:
         name, word.trajectory = word.row["word"], _trajectory(model, word.row)
         if examples:
-            uses = quotations(change.examples(model, name, 2 * examples), name)
+            uses = quotations(change.examples(model, name, 2 * examples), model.forms(name))
             for side in ("before", "after"):
                 word.examples[side] = [use for use in uses if use["side"] == side][:examples]
 

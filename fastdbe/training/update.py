@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fastdbe.corpus import Corpus
-from fastdbe.corpus.coding import align_periods, as_corpus
+from fastdbe.corpus.coding import align_periods, as_corpus, extended
+from fastdbe.corpus.lemmas import with_forms_of
 from fastdbe.corpus.periods import merged_labels
 from fastdbe.embeddings.embeddings import Embeddings
 from fastdbe.engine.parameters import Parameters, copy_rows
@@ -141,8 +142,7 @@ def _text_so_far(model: Embeddings, new: Corpus, periods: list[str]) -> Corpus:
     else:
         limits = new.options["min_count"], new.options["max_words"]
         text = Corpus.concat([model.corpus, new], model.words).with_vocabulary(*limits)
-    known = set(model.words)
-    text = text.with_words(model.words + [word for word in text.words if word not in known])
+    text = text.with_words(extended(model.words, text))
     places = align_periods(text, periods, model.corpus_options)
     return text.replace(period_ids=places, periods=periods)
 
@@ -170,7 +170,7 @@ def _grown(model: Embeddings, text: Corpus) -> Embeddings:
         noise=noise,
         settings=model.settings,
         walk=None if auto else model.walk,
-        corpus_options=model.corpus_options,
+        corpus_options=with_forms_of(model.corpus_options, text.options),
         parameters=static,
         static=static,
         features=model.features,
