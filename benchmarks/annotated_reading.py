@@ -1,14 +1,15 @@
 """Time `Corpus.build` on TEI and vertical text against parsing alone, and watch its memory (Linux).
 
-python -m benchmarks.annotated_reading [--megabytes 60] [--threads 1] [KIND...]
+python -m benchmarks.annotated_reading [--megabytes 40] [--threads 1] [KIND...]
 
 TEI is copies of the plays, novels and journal in `as_distributed`; lxml parses each to a tree. The
 vertical files are made from copies of the English Web Treebank; Arrow reads each as a table on as
-many threads. Memory is measured on one file of the given size and one of four times that.
+many threads. Memory is measured on one file of 4 times the given size, and on one of 16 times.
 """
 
 import argparse
 import gzip
+import json
 import re
 import subprocess
 import sys
@@ -35,9 +36,7 @@ def originals(kind: str) -> list[bytes]:
         return [
             gzip.decompress(p.read_bytes()) if p.suffix == ".gz" else p.read_bytes() for p in paths
         ]
-    paths = sorted((DATA / "ud_english_ewt").glob("*.conllu*"))
-    opened = (gzip.open(path, "rt") if path.suffix == ".gz" else path.open() for path in paths)
-    text = "".join(file.read() for file in opened)
+    text = "".join(path.read_text() for path in sorted((DATA / "ud_english_ewt").glob("*.conllu")))
     if kind != "conllu":
         text = re.sub(r"(?m)^(\d+[-.]|# (?!newdoc)).*\n", "", text)
         text = re.sub(r"(?m)^\d+\t([^\t]*\t[^\t]*\t[^\t]*).*", r"\1", text)
@@ -62,23 +61,42 @@ def write(folder: Path, kind: str, megabytes: int, whole: bool) -> None:
         out.write(b"</teiCorpus>" * (kind in TEI))
 
 
-def parse(folder: Path, kind: str, threads: int) -> None:
-    names = [str(column) for column in range(VERTICAL.get(kind, 0))]
-    for path in folder.iterdir():
-        if kind in TEI:
-            etree.parse(path)
-        else:
-            # Lines of another width are rare in none of these files, so each line is one cell
-            # where Arrow would otherwise call Python for them.
-            regular = kind == "wlp"
+def parsers(folder: Path, kind: str, threads: int) -> list:
+    """What only parses the files. Arrow takes no tags and comments among a table's rows, so it
+    reads copies without them, and then the files themselves with each line as one cell."""
+    paths = sorted(folder.iterdir())
+    if kind in TEI:
+        return [lambda: all(etree.parse(path) for path in paths)]
+    table = b"".join(line for line in paths[0].open("rb") if b"\t" in line)
+
+    def arrow(sources: list, width: int, delimiter: str) -> None:
+        names = list(map(str, range(width)))
+        for source in sources:
             csv.read_csv(
-                path,
-                csv.ReadOptions(
-                    column_names=names if regular else names[:1], use_threads=threads > 1
-                ),
-                csv.ParseOptions(delimiter="\t" if regular else "\x01", quote_char=False),
+                source,
+                csv.ReadOptions(column_names=names, use_threads=threads > 1),
+                csv.ParseOptions(delimiter=delimiter, quote_char=False),
                 csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
             )
+
+    return [
+        lambda: arrow([pa.BufferReader(table) for _ in paths], VERTICAL[kind], "\t"),
+        lambda: arrow(paths, 1, "\x01"),
+    ]
+
+
+def timings(kind: str, megabytes: int, reading: dict) -> dict[str, float]:
+    """The least of three tries of each job, taken in turn."""
+    with tempfile.TemporaryDirectory() as name:
+        write(folder := Path(name), kind, megabytes, whole=False)
+        jobs = dict(
+            zip(("parse", "lines"), parsers(folder, kind, reading["threads"]), strict=False)
+        )
+        jobs["build"] = lambda: Corpus.build(folder, **reading)
+        if kind in ("tagged", *VERTICAL):
+            jobs["lemmas"] = lambda: Corpus.build(folder, lemmas=True, **reading)
+        tries = [{name: seconds(job) for name, job in jobs.items()} for _ in range(3)]
+    return {name: min(own[name] for own in tries) for name in jobs}
 
 
 def seconds(function) -> float:
@@ -98,7 +116,7 @@ def memory(kind: str, megabytes: int) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kinds", nargs="*", default=KINDS)
-    parser.add_argument("--megabytes", type=int, default=60)
+    parser.add_argument("--megabytes", type=int, default=40)
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--no-memory", action="store_true")
     parser.add_argument("--watch", help=argparse.SUPPRESS)
@@ -110,19 +128,17 @@ def main() -> None:
         print(round(watched.peak))
         return
     pa.set_cpu_count(options.threads)
-    print("kind     parse s  build s  ratio  with lemmas  MB for one file, and for 4 times it")
     for kind in options.kinds:
-        with tempfile.TemporaryDirectory() as name:
-            write(folder := Path(name), kind, options.megabytes, whole=False)
-            jobs = [lambda f=folder, k=kind: parse(f, k, options.threads)]
-            for lemmas in (None, True) if kind in ("tagged", *VERTICAL) else (None,):
-                jobs.append(lambda f=folder, own=lemmas: Corpus.build(f, lemmas=own, **reading))
-            base, plain, *lemmas = map(
-                min, zip(*([*map(seconds, jobs)] for _ in range(3)), strict=True)
-            )
-        sizes = [] if options.no_memory else [memory(kind, n * options.megabytes) for n in (1, 4)]
-        ratio = f"{lemmas[0] / base:.1f}" if lemmas else ""
-        print(f"{kind:8} {base:7.2f}  {plain:7.2f}  {plain / base:5.1f}  {ratio:>11} ", *sizes)
+        took = timings(kind, options.megabytes, reading)
+        figures = {f"{name}_seconds": round(took[name], 2) for name in took}
+        figures |= {
+            f"{n}_ratio": round(took[n] / took["parse"], 1)
+            for n in ("build", "lemmas")
+            if n in took
+        }
+        if not options.no_memory:
+            figures["peak_unmapped_mb"] = [memory(kind, n * options.megabytes) for n in (4, 16)]
+        print(json.dumps({"kind": kind} | figures), flush=True)
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ MAX_CELL = 50_000_000
 MAX_COLUMNS = 5_000
 _MANY_KEYS = 20
 _LISTS = (list, tuple, np.ndarray)
-_STRINGS = frozenset({str})
+_STRINGS = frozenset({str, type(None)})
 
 # A column's value for each document as an index into the list of values; -1 is missing.
 Codes = tuple[np.ndarray, list[str]]
@@ -239,7 +239,7 @@ def record_batches(records: Iterable[Any], split: bool = True) -> Iterator[pa.Re
             record = _as_mapping(record, number)
         flat = flat and _STRINGS.issuperset(map(type, record.values()))
         if flat:  # as JSON's flat records are, whose numbers stay as typed
-            size += sum(map(len, record.values())) + 16 * len(record)
+            size += sum(map(len, filter(None, record.values()))) + 16 * len(record)
             rows.append(dict(record))
         else:
             rows.append(row := {})

@@ -4,7 +4,7 @@ class Joiner:
         self,
         word: int,
         lemma: int,
-        misc: int,
+        spacing: bool,
         numbered: bool,
         signs: tuple[bytes, ...],
         names: set[bytes],

@@ -36,14 +36,15 @@ cdef int64_t number_at(const uint8_t** cursor, const uint8_t* end) noexcept:
 
 @cython.final
 cdef class Joiner(Text):
-    """`word`, `lemma` and `misc` are columns, or -1. A `lemma` is marked as in lemmas.py.
+    """`word` and `lemma` are columns. Unless it is -1, the lemma is marked as in lemmas.py.
 
-    `numbered` is for CoNLL-U, where lines begin with an id. Of its comments, those are picked whose
-    key has one of the `signs`. Otherwise, a tag is picked if it has one or its name is in `names`.
+    With `spacing`, a line may say that no space follows. `numbered` is for CoNLL-U, where lines
+    begin with an id, and a sentence's comments are picked if a key has one of the `signs`.
+    Otherwise, a tag is picked if it has one or its name is in `names`.
     """
 
-    cdef int word, lemma, misc, width
-    cdef bint numbered, begun, telling
+    cdef int word, lemma, width
+    cdef bint spacing, numbered, begun, telling
     cdef int64_t until  # the last part of the contraction that is open
     cdef tuple signs
     cdef public set names
@@ -51,10 +52,10 @@ cdef class Joiner(Text):
     cdef str where
     cdef list pieces, comments
 
-    def __init__(self, word, lemma, misc, numbered, signs, names, where):
-        self.word, self.lemma, self.misc, self.numbered = word, lemma, misc, numbered
+    def __init__(self, word, lemma, spacing, numbered, signs, names, where):
+        self.word, self.lemma, self.spacing, self.numbered = word, lemma, spacing, numbered
         self.signs, self.names, self.pieces, self.comments = signs, names, [], []
-        self.where, self.width = where, max(word, lemma, misc) + 1
+        self.where, self.width = where, max(word, lemma) + 1
         if word < 0 or self.width > MOST_COLUMNS:
             raise InputError(f"{where} must have its words in the first {MOST_COLUMNS} columns")
 
@@ -146,9 +147,7 @@ cdef class Joiner(Text):
         self.until = last
         if self.lemma >= 0:
             self.put_byte(LEMMA) if last else self.end_word(lemma.start, lemma.end - lemma.start)
-        self.glued = self.misc >= 0 and cells[self.misc].end > search(
-            cells[self.misc].start, cells[self.misc].end, b"SpaceAfter=No"
-        )
+        self.glued = self.spacing and search(word.end, end, b"SpaceAfter=No") < end
         return 0
 
     def feed(self, bytes block):

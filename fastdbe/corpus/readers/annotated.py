@@ -108,8 +108,7 @@ def annotated_records(
     """Records of `text`, `file`, `folder`, and whatever the files say of their documents."""
     files, request.by_file = described(named, request), True
     if kind != "xml":
-        for path, columns in files.items():
-            yield from vertical.records(path, columns, request, kind == "conllu")
+        yield from vertical.records(files, request, kind == "conllu")
     elif request.record or request.dated_elsewhere or pattern_key(named, request):
         yield from _xml_records(files, request)
     else:

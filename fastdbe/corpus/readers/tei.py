@@ -61,6 +61,7 @@ _UNIT = re.compile(
     re.IGNORECASE,
 )
 _OUTSIDE_A_BODY = (*TEI_ROOTS, "group", "text", "front", "body", "back")
+_KNOWN = 100
 _INCLUDE = re.compile(rb"<(?:\w+:)?include\s[^>]*")
 _TAG = re.compile(r"(?:[^\s:]+:)?([^\s/]*)")
 
@@ -98,6 +99,8 @@ class Work:
     dates: list[tuple[str, str]] = field(default_factory=list)
     front: bytes = b""
     texts: int = 0  # how many text elements it lies in
+    # The columns of recent speeches, most of which recur in a scene.
+    known: dict[Any, Columns] = field(default_factory=dict, init=False)
 
     def described(self, element: Any) -> "Work":
         """The work with a header, or a list of events or of people."""
@@ -188,11 +191,15 @@ class Reader:
 
     def _document(self, path: str, work: Work, file: Columns, *details: Any) -> Columns:
         speech, text, label, division, heading = details
-        name, own = _tag(speech)
-        if label and "who" not in own:
-            own = own | {"who": (_line(label) or "").strip(".:")}
-        place = {"head": _line(heading), "div.type": _tag(division)[1].get("type")}
-        return self.columns(path, work, file, name, own) | place | {"text": unescape(text)}
+        if len(work.known) > _KNOWN:
+            work.known.clear()
+        if (key := (speech, label, division, heading)) not in work.known:
+            name, own = _tag(speech)
+            if label and "who" not in own:
+                own = own | {"who": (_line(label) or "").strip(".:")}
+            place = {"head": _line(heading), "div.type": _tag(division)[1].get("type")}
+            work.known[key] = self.columns(path, work, file, name, own) | place
+        return work.known[key] | {"text": unescape(text)}
 
     def columns(
         self, path: str, work: Work, file: Columns, name: str, own: Mapping[str, str]

@@ -1,13 +1,16 @@
 """Text with one token a line: CoNLL-U, VRT, and word/lemma/tag files."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 from fastdbe.corpus.cells import MAX_CELL, name_key
 from fastdbe.corpus.readers._vertical import Joiner
 from fastdbe.corpus.readers.filenames import NAME_DATE
 from fastdbe.corpus.readers.header import header_hits
+from fastdbe.corpus.readers.listing import sample
 from fastdbe.corpus.readers.opening import first_text, reading, utf8_blocks
 from fastdbe.corpus.readers.request import Request
 from fastdbe.corpus.readers.xmlfiles import attributes, unescape
@@ -27,34 +30,36 @@ _OF_A_SENTENCE = re.compile(r"(text|sent|s_|newpar|global\.|translit|addressee|t
 _DECLARED = re.compile(
     r"(?:positional.attributes:|global\.columns =)([^>\n]*?)(?:-->|$)", re.I | re.M
 )
+_NO_TOKEN = re.compile(r"[<#][^\t]*$")
+_POS = re.compile(r"[A-Z][^\sa-z]{0,11}")
 _TAG = re.compile(r"<(/?)([^\s/>]*)")
 _WORDS, _LEMMAS = ("word", "form", "token", "wordform", "orth"), ("lemma", "baseform", "lempos")
 _CONLL = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 
 
 class Layout(NamedTuple):
-    """The columns of the word, its lemma and its spacing, or -1; and the lines to pass over."""
+    """The columns of the word and of its lemma, or -1. `Joiner` explains the rest."""
 
     word: int
     lemma: int
-    misc: int = -1
+    spacing: bool = False
     numbered: bool = False
-    header: bool = False
+    header: bool = False  # whether the first line names the columns
 
 
 def _named(names: Sequence[str]) -> Layout | None:
     keys = [name_key(name) for name in names]
-    word, lemma, misc = (
+    word, lemma, spacing = (
         next((keys.index(key) for key in wanted if key in keys), -1)
         for wanted in (_WORDS, _LEMMAS, ("misc", "spaces"))
     )
-    return Layout(word, lemma, misc) if word >= 0 else None
+    return Layout(word, lemma, spacing >= 0) if word >= 0 else None
 
 
-def _rows(start: str) -> list[list[str]]:
+def _rows(start: str) -> Iterator[list[str]]:
+    """The cells of the tokens' lines. The last line of a sample may be cut."""
     lines = start.splitlines()[: -1 if len(start) > _SAMPLE / 2 else None]
-    tokens = (line for line in lines if line.strip() and not re.match(r"<[^\t]*$|#[^\t]*$", line))
-    return [line.split("\t") for line in tokens]
+    return (line.split("\t") for line in lines if line.strip() and not _NO_TOKEN.match(line))
 
 
 def _likely(rows: list[list[str]]) -> Layout:
@@ -73,43 +78,32 @@ def _likely(rows: list[list[str]]) -> Layout:
     return Layout(word, min(alike)[2] if alike else -1)
 
 
-def _is_conll(rows: list[list[str]]) -> bool:
-    numbered = all(re.fullmatch(r"\d+([-.]\d+)?", row[0]) and len(row) >= 8 for row in rows)
-    return bool(rows) and numbered and rows[0][0].partition("-")[0] == "1"
-
-
-def layout_of(start: str, request: Request, conll: bool) -> Layout:
-    """From a file's first lines: as `names` or the file declares, or else as the values show."""
-    rows, declared = _rows(start), _DECLARED.search(start)
-    conll |= _is_conll(rows)
+def _stated(start: str, request: Request, conll: bool) -> Layout | None:
+    """The layout that `names`, a declaration, the format or a header gives."""
+    first, declared = next(_rows(start), [""]), _DECLARED.search(start)
+    conll |= len(first) >= 8 and first[0].partition("-")[0] == "1" and not first[1].isdecimal()
     if names := request.names or (declared and declared[1].split()) or (conll and _CONLL):
         if (layout := _named(names)) is None:
             raise InputError(f"none of the columns {', '.join(names)} is the word: give names=")
         return layout._replace(numbered=conll and name_key(names[0]) == "id")
-    headed = _named(rows[0]) if rows and len(rows[0]) > 1 else None
-    if headed and any(name_key(cell) in (*_LEMMAS, "pos", "tag") for cell in rows[0]):
-        return headed._replace(header=True)
-    return _likely(rows)
+    layout = _named(first)
+    tagged = any(name_key(cell) in (*_LEMMAS, "pos", "tag") for cell in first)
+    return layout._replace(header=True) if layout and tagged else None
 
 
 def is_vertical(path: str, request: Request) -> bool:
     """Whether a file that may be running text or a table surely has one token a line."""
-    start = first_text(path, request.encoding, _SAMPLE)
     if request.names:
         return _named(request.names) is not None and not header_hits(request.names, request.wanted)
-    rows = _rows(start) if "\t" in start else []
-    if _DECLARED.search(start[:200]) or _is_conll(rows):
-        return True
+    start = first_text(path, request.encoding, _SAMPLE)
+    rows = list(islice(_rows(start), 100)) if "\t" in start else []
     if len(rows) < 3 or header_hits(rows[0], request.wanted):
         return False
-    layout = layout_of(start, request, False)
-    tokens = [row for row in rows if len(row) > layout.word + 1 and " " not in row[layout.word]]
-    tags = [row[-1] for row in tokens if re.fullmatch(r"[^\sa-z]{1,12}", row[-1])]
-    return (
-        layout.header
-        or len(tokens) > 0.9 * len(rows)
-        and (layout.lemma >= 0 or sum(tag[0].isalpha() for tag in tags) > len(rows) / 2)
-    )
+    stated = _stated(start, request, False)
+    word, lemma = (stated or _likely(rows))[:2]
+    tokens = [row for row in rows if len(row) > max(word, 1) and " " not in row[word]]
+    tags = sum(_POS.fullmatch(row[-1]) is not None for row in tokens)
+    return len(tokens) > 0.9 * len(rows) and bool(stated or lemma >= 0 or tags > len(rows) / 2)
 
 
 def _lines(path: str, request: Request, header: bool) -> Iterator[bytes]:
@@ -140,7 +134,7 @@ class _Structure:
         pairs = (line.decode().lstrip("# ").partition("=") for line in lines)
         said = {k.strip(): v.strip() for k, sign, v in pairs if sign or k.startswith("newdoc")}
         own = {
-            re.sub("^(meta::|newdoc[ _]?)", "", key): value
+            key.removeprefix("meta::").removeprefix("newdoc").lstrip(" _"): value
             for key, value in said.items()
             if value and not _OF_A_SENTENCE.match(key)
         }
@@ -157,7 +151,7 @@ class _Structure:
         """The columns after a tag, or after an id such as @@123, if it ends a document."""
         if (tag := _TAG.match(line)) is None:
             return self.columns | {"id": line[2:]}
-        (closing, name), own = tag.groups(), attributes(line)
+        (closing, name), own = tag.groups(), attributes(line) if "=" in line else {}
         names = [outer for outer, _ in self._open]
         cuts = name.encode() in self._joiner.names or any(map(_DATED.search, own))
         cuts &= self._record not in names or name in names
@@ -166,8 +160,8 @@ class _Structure:
         self._joiner.names.add(name.encode())
         del self._open[names.index(name) if name in names else len(names) :]
         self._open += [] if closing else [(name, own)]
-        columns: dict[str, str] = {}
-        for name, own in self._open[::-1]:
+        columns = dict(self._open[-1][1]) if self._open else {}
+        for name, own in self._open[-2::-1]:
             columns |= {f"{name}.{k}" if k in columns else k: v for k, v in own.items()}
         return columns
 
@@ -177,7 +171,7 @@ def _texts(path: str, layout: Layout, request: Request) -> Iterator[tuple[dict[s
     signs = _COMMENT_SIGNS if layout.numbered else _SIGNS
     names = {name.encode() for name in [*_DOCUMENTS.split(), request.record] if name}
     lemma = layout.lemma if request.lemmas else -1
-    joiner = Joiner(layout.word, lemma, layout.misc, layout.numbered, signs, names, path)
+    joiner = Joiner(layout.word, lemma, layout.spacing, layout.numbered, signs, names, path)
     structure, held, size = _Structure(joiner, request.record), [], 0
     for block in _lines(path, request, layout.header):
         for piece in joiner.feed(block):
@@ -190,19 +184,30 @@ def _texts(path: str, layout: Layout, request: Request) -> Iterator[tuple[dict[s
             else:
                 columns = structure.after_tag(piece.decode())
             if columns is not None:
-                yield structure.columns, "\n".join(held)
+                if held:
+                    yield structure.columns, "\n".join(held)
                 structure.columns, held, size = columns, [], 0
     yield structure.columns, "\n".join(held)
 
 
-def records(path: str, file: Columns, request: Request, conll: bool) -> Iterator[Columns]:
-    """The documents of a file. One that marks none is a document, or as 2020.vrt has sentences."""
-    layout = layout_of(first_text(path, request.encoding, _SAMPLE), request, conll)
-    sentences = layout.numbered and request.record in ("s", "sentence")
-    whole_period = str(file["file"]).partition(".")[0] == file[NAME_DATE]
-    with reading(path):
-        for columns, text in _texts(path, layout, request):
-            text = text if layout.numbered else unescape(text)
-            apart = sentences or (whole_period and not columns)
-            for own in filter(None, text.split("\n") if apart else [text]):
-                yield {**columns, **file, "text": own}
+def records(files: Mapping[str, Columns], request: Request, conll: bool) -> Iterator[Columns]:
+    """The documents of some files. One that marks none is one, or as 2020.vrt has sentences."""
+
+    def start(path: str) -> str:
+        return first_text(path, request.encoding, _SAMPLE)
+
+    @cache
+    def likely() -> Layout:
+        paths = sample(list(files))
+        return _likely([row for p in paths for row in islice(_rows(start(p)), 1000 // len(paths))])
+
+    for path, file in files.items():
+        layout = _stated(start(path), request, conll) or likely()
+        sentences = layout.numbered and request.record in ("s", "sentence")
+        whole_period = str(file["file"]).partition(".")[0] == file[NAME_DATE]
+        with reading(path):
+            for columns, text in _texts(path, layout, request):
+                text = text if layout.numbered else unescape(text)
+                apart = sentences or (whole_period and not columns)
+                for own in filter(None, text.split("\n") if apart else [text]):
+                    yield {**columns, **file, "text": own}
