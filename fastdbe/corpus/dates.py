@@ -25,6 +25,7 @@ UNITS = ("s", "ms", "us", "ns")
 _UTC_CLOCK = r"(\d) ([01]?\d|2[0-3]):[0-5]\d(:\d\d)?( ?[AP]M)?( \+0000( |$)| UTC$| GMT$|$)"
 # With a leading zero, five digits or more are a date such as 030418, and not an amount.
 _NUMBER = r"^[+-]?(\d{1,4}|[1-9]\d+)(\.\d*)?([eE]\+?\d\d?)?$"
+_GROUPED_YEAR = r"^([12])[,.'’\pZ](\d{3})$"  # as a spreadsheet shows 1,850
 # The epoch seconds of 1336 and 2103. A column that goes beyond has a finer unit.
 _EARLIEST, _LATEST = -2e10, 4.2e9
 LAST_YEAR = 2100  # a larger number is no year
@@ -141,6 +142,7 @@ def numbers_in(chunk: pa.Array) -> np.ndarray | None:
         return None
     if not (pa.types.is_integer(chunk.type) or pa.types.is_floating(chunk.type)):
         texts = pc.utf8_trim_whitespace(as_text(chunk))
+        texts = pc.replace_substring_regex(texts, _GROUPED_YEAR, r"\1\2")
         chunk = pc.if_else(pc.match_substring_regex(texts, _NUMBER), texts, None)
     numbers = chunk.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     finite = np.isfinite(numbers)

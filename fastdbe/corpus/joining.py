@@ -54,8 +54,8 @@ def _tails(path: str) -> Iterator[str]:
 def _finder(keys: Sequence[str | None], files: bool) -> Callable[[str], int]:
     """A value's row, or -1. Of two names of one file, either may have more of its folders."""
     rows = {key: row for row, key in enumerate(keys) if key}
-    if not files:
-        return lambda value: rows.get(value, -1)
+    if not files:  # a column of numbers with a gap is saved as 7.0
+        return lambda v: rows.get(v, rows.get(v.removesuffix(".0"), rows.get(f"{v}.0", -1)))
     whole, tails = {next(_tails(key)): row for key, row in rows.items()}, dict[str, int]()
     for key, row in rows.items():
         for tail in _tails(key):

@@ -166,10 +166,7 @@ class Lemmas:
                 "lemmas=True takes the lemmas of TEI, CoNLL-U or vertical text, and the source has "
                 'none. Give a language\'s code such as lemmas="de", a mapping or a function.'
             )
-        own: Forms = {}
-        for form, lemma in sorted(pairs, key=lambda pair: (-pairs[pair], pair)):
-            own.setdefault(form, []).append(lemma)
-        own = merged_forms([self.forms, own])
+        own = merged_forms([self.forms, _forms_in(pairs)])
         self.forms = {form: lemmas for form, lemmas in own.items() if lemmas != [form]}
         resolved = (
             lemmas
@@ -179,6 +176,18 @@ class Lemmas:
         )
         plain = iter(self._lists(words.filter(~is_run).to_pylist(), {}))
         return [next(resolved if run else plain) for run in is_run.tolist()]
+
+
+def _forms_in(pairs: Counter[tuple[str, str]]) -> Forms:
+    """The table for these uses of forms as lemmas. A pair that is rare for both is a slip."""
+    forms, lemmas, table = Counter[str](), Counter[str](), Forms()
+    for (form, lemma), count in pairs.items():
+        forms[form] += count
+        lemmas[lemma] += count
+    for form, lemma in sorted(pairs, key=lambda pair: (-pairs[pair], pair)):
+        if form not in table or pairs[form, lemma] > min(forms[form], lemmas[lemma]) / 50:
+            table.setdefault(form, []).append(lemma)
+    return table
 
 
 def _from_tables(language: str, word: str) -> str:

@@ -43,7 +43,7 @@ SPEECHES = {"speech_id": [7, 8, 9], "speaker": list("aab"), "text": ["a b"] * 3}
     ("sheet", "on"),
     [
         ({"Speech ID": ["9", "8", "7"], "speaker": list("baa")}, None),
-        ({"speech_id": [9.0, 8.0, 7.0]}, "speech_id"),
+        ({"speech_id": ["9.0", "8.0", "7.0"]}, "speech_id"),
         ({"number": [9, 8, 7]}, "number"),
         ({"number": [9, 8, 7]}, "speech_id"),
         ({"number": [9, 8, 7], "other": [7, 8, 9]}, ("speech_id", "number")),

@@ -65,9 +65,10 @@ def test_a_function_is_asked_once_for_each_distinct_word(read):
 
 
 def test_a_files_own_lemmas_hold_token_by_token(write, read):
-    pairs = "I I|saw see|the the|saw saw|we we|saw see|Xy <unknown>|rose rise|rose rise".split("|")
+    forms = "I saw the saw we saw Xy rose rose"
+    lemmas = "I see the saw we see <unknown> rise rise"
     filler = "and\tand\n" * 300
-    lines = [pair.replace(" ", "\t") + "\n" for pair in pairs]
+    lines = list(map("{}\t{}\n".format, forms.split(), lemmas.split()))
     corpus = read(write("a_1850.vrt", filler.join(lines)), lemmas=True)
     assert corpus.said[0].replace("and ", "") == "i see the saw we see xy rise rise"
     assert corpus.words[corpus.find_word("rose")] == "rise"

@@ -94,6 +94,7 @@ def test_ids_and_counters_are_no_years(read, column, values):
 
 def test_early_years_and_numbered_periods_are_read(write, tmp_path, read):
     assert read({"text": ["a"] * 2, "time": [1, 2]}).periods == ["1", "2"]
+    assert period_labels(["1,850", "1.850", "1\xa0850"], "year") == ["1850"] * 3
     for name in ("700.txt", "0701.txt"):
         write(name, "a")
     assert read(tmp_path).periods == ["700", "701"]
@@ -291,7 +292,8 @@ def test_the_archive_of_x_has_its_long_posts_whole(write, tmp_path, read):
 
 
 def test_slacks_markup():
-    text = "hi <@U012AB3CD> <https://a.example/x|the plan> <!here> <https://b.example> :+1::skin-tone-2: at 10:30: ok"
+    text = "hi <@U012AB3CD> <https://a.example/x|the plan> <!here>"
+    text += " <https://b.example> :+1::skin-tone-2: at 10:30: ok"
     assert tokenize(text) == ["hi", "the", "plan", "at", "10:30", "ok"]
 
 

@@ -75,11 +75,10 @@ def test_documents_are_speeches_or_chapters(write, read, body, said):
         {"source": '<bibl><date>1875</date></bibl><bibl><date when="1850-03"/></bibl>'},
         {"source": '<bibl type="digitalSource"><date>1701</date></bibl>' + SOURCE},
         {"source": "<bibl><author>Lee, <date>1801-1880</date></author><date>[1850?]</date></bibl>"},
+        {"source": "<biblFull><date>M. D. CCCL [1850]</date></biblFull>"},
         {
-            "source": "<biblFull><publicationStmt><date>MDCCCL [1850]</date></publicationStmt></biblFull>"
-        },
-        {
-            "source": '<bibl type="digitalSource"><bibl type="originalSource"><date>1850</date></bibl></bibl>'
+            "source": '<bibl type="digitalSource"><bibl type="originalSource">'
+            "<date>1850</date></bibl></bibl>"
         },
         {"source": '<msDesc><origDate notBefore="1850-02" notAfter="1850-05"/></msDesc>'},
         {
@@ -143,7 +142,8 @@ def test_a_plays_author_is_its_writer(write, tmp_path, read):
 
 
 def test_a_journals_articles_have_their_own_authors(write, read):
-    article = "<text><front><titlePart>{}</titlePart>{}</front><body><div>a</div><div>b</div></body></text>"
+    article = "<text><front><titlePart>{}</titlePart>{}</front>"
+    article += "<body><div>a</div><div>b</div></body></text>"
     first = article.format(
         "Steam", '<titlePart type="sub">By <persName role="author">Ann</persName></titlePart>'
     )
@@ -164,14 +164,16 @@ def parliament(write, tmp_path):
         f'<surname>Lee</surname></persName><sex value="F"/>{member.format("H", "")}{moved}</person>'
         '<person xml:id="Bo"><persName>Bo</persName></person></listPerson>',
     )
-    party = '<org xml:id="{}" role="{}"><orgName full="yes">{}</orgName><orgName full="abb">{}</orgName></org>'
+    party = '<org xml:id="{}" role="{}"><orgName full="yes">{}</orgName>'
+    party += '<orgName full="abb">{}</orgName></org>'
     orgs = [("H", "parliament", "House", "HC"), ("L", "politicalParty", "Labour", "LAB")]
     orgs += [("G", "politicalParty", "Green", "GRN")]
     write("P-listOrg.xml", f"<listOrg {NS}>{''.join(party.format(*org) for org in orgs)}</listOrg>")
     for kind, word in (("", "mills"), (".ana", '<w lemma="mill">mills</w>')):
         sittings = [f"{year}/P_{year}{kind}.xml" for year in (2017, 2019)]
         for name in sittings:
-            body = f'<div><head>Mills</head><u who="#AnnLee">{word}</u><note>noise</note><u who="#Bo">{word}</u></div>'
+            body = f'<div><head>Mills</head><u who="#AnnLee">{word}</u><note>noise</note>'
+            body += f'<u who="#Bo">{word}</u></div>'
             source = f'<bibl><date when="{name[:4]}-09-07"/></bibl>'
             write(name, tei(body, source, "", root=f'{NS} xml:id="{name[5:-4]}"'))
         lists = XI.format("P-listOrg.xml") + XI.format("P-listPerson.xml")
@@ -272,7 +274,7 @@ def test_records_take_their_date_from_the_name_of_the_latest_version(write, tmp_
     assert (corpus.labels, corpus.column("b.n")[0]) == (["2020-05-06"], "2")
     with pytest.raises(InputError, match="several columns like 'n'"):
         corpus.column("n")
-    with pytest.raises(InputError, match="no element 'item'.*speech"):
+    with pytest.raises(InputError, match=r"no element 'item'.*speech"):
         read(tmp_path, record="item")
 
 

@@ -29,7 +29,8 @@ FILES = [
     ("a_1850.txt", f"# newdoc id = d\n{CONLL}"),
     (
         "a.vrt",
-        f'{DECLARED}<text datefrom="18500101" dateto="18501231">\n{lines("{n} {w} X {l}")}</text>\n',
+        f'{DECLARED}<text datefrom="18500101" dateto="18501231">\n'
+        f"{lines('{n} {w} X {l}')}</text>\n",
     ),
     (
         "a.vrt",
@@ -37,7 +38,8 @@ FILES = [
     ),
     (
         "a.vert",
-        f'<note n="x"/>\n<speech date="1850-03-01">\n<name>\n{lines("{w} {w} {l} X the")}</name>\n</speech>\n',
+        f'<note n="x"/>\n<speech date="1850-03-01">\n<name>\n'
+        f"{lines('{w} {w} {l} X the')}</name>\n</speech>\n",
     ),
     ("a.vert", f"<doc year=1850>\n{lines('{w} NN {l}-n')}</doc>\n"),
     ("fic_1850_7.txt", f"@@7\t@@7\tfo\n{lines('{w} {l} nn')}<p>\t<p>\tnull\n@\t@\tii\n"),
@@ -85,7 +87,8 @@ def test_contractions_empty_nodes_and_spacing(write, read):
 
 def test_attributes_are_columns(write, read):
     speech = '<sp who="{}" id="s">\nAT&amp;T\n<g/>\n,\n</sp>\n'
-    text = f'<text id="t" title="Q &amp; A" date="1850">\n{speech.format("a")}{speech.format("b")}</text>\n'
+    text = '<text id="t" title="Q &amp; A" date="1850">\n'
+    text += f"{speech.format('a')}{speech.format('b')}</text>\n"
     corpus = read(path := write("a.vrt", text))
     assert corpus.texts([0, 1]) == ["AT&T,"] * 2
     assert [corpus.column(n)[1] for n in ("who", "id", "text.id", "title")] == [

@@ -103,7 +103,7 @@ def is_vertical(path: str, request: Request) -> bool:
     word, lemma = (stated or _likely(rows))[:2]
     tokens = [row for row in rows if len(row) > max(word, 1) and " " not in row[word]]
     tags = sum(_POS.fullmatch(row[-1]) is not None for row in tokens)
-    return len(tokens) > 0.9 * len(rows) and bool(stated or lemma >= 0 or tags > len(rows) / 2)
+    return len(tokens) > 0.8 * len(rows) and bool(stated or lemma >= 0 or tags > len(rows) / 2)
 
 
 def _lines(path: str, request: Request, header: bool) -> Iterator[bytes]:
