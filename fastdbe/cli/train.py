@@ -235,7 +235,7 @@ def update(
 ) -> None:
     """Add later periods to a run. Its earlier periods stay as they are.
 
-    The new text is read as the run's was, with its metadata, but give --tokenizer again.
+    The new text is read as the run's was, with its authors' metadata, but give --tokenizer again.
     """
     began = perf_counter()
     earlier = read_manifest(run)["settings"]
