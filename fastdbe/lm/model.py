@@ -12,11 +12,12 @@ from fastdbe.corpus import Corpus
 from fastdbe.corpus.coding import require_corpus
 from fastdbe.lm.coding import Coding, Messages
 from fastdbe.lm.devices import resolve_device, using_threads
+from fastdbe.lm.fitted import Fitted
 from fastdbe.lm.measures import exp_mean, group_labels
-from fastdbe.lm.network import Join, Network, build_network
-from fastdbe.lm.scoring import cross_entropies, log_likelihoods
+from fastdbe.lm.network import build_network
+from fastdbe.lm.scoring import log_likelihoods
 from fastdbe.lm.settings import Settings
-from fastdbe.support.errors import InputError, check_choice
+from fastdbe.support.errors import check_choice
 from fastdbe.support.storage import StrPath, load_arrays, save_arrays
 
 if TYPE_CHECKING:
@@ -26,29 +27,15 @@ if TYPE_CHECKING:
 KIND, VERSION = "language model", 1
 
 
-class LanguageModel:
+class LanguageModel(Fitted):
     """What `fastdbe.lm.train` and `fastdbe.lm.load` return.
 
     `history` has a row for each epoch: the training `loss`, the validation `perplexity` and the
     `seconds` taken. `corpus` is the training corpus, if it is attached.
 
-    >>> lm.perplexity(test, by="party")
+    >>> list(lm.perplexity(test, by="party"))
+    ['party', 'perplexity', 'documents']
     """
-
-    def __init__(
-        self,
-        settings: Settings,
-        coding: Coding,
-        network: Network,
-        history: pd.DataFrame,
-        *,
-        corpus: Corpus | None = None,
-        threads: int | None = None,
-    ) -> None:
-        self.settings, self.coding, self.network, self.history = settings, coding, network, history
-        self.corpus, self.threads = corpus, threads
-        self.words, self.periods = coding.words, coding.periods
-        self.community, self.communities = settings.community, coding.communities
 
     def __repr__(self) -> str:
         settings, condition = self.settings, "plain"
@@ -68,30 +55,14 @@ class LanguageModel:
         """The epoch whose weights the model has."""
         return int(self.history["epoch"][self.history["perplexity"].idxmin()])
 
-    def require_join(self, purpose: str) -> Join:
-        """The layer that holds the community vectors, or an error for a plain model."""
-        if self.network.join is None:
-            raise InputError(f"{purpose} needs a model trained with community=")
-        return self.network.join
-
-    def cross_entropy(self, corpus: Corpus) -> np.ndarray:
-        """H(m) of each document: the mean of -log P over its tokens and its end, in nats.
-
-        A document without tokens gets NaN.
-
-        >>> corpus.texts(np.argsort(-lm.cross_entropy(corpus))[:5])
-        """
-        documents = self.coding.encode(require_corpus(corpus))
-        with using_threads(self.threads):
-            return cross_entropies(self.network, documents, self.settings.length)
-
     def perplexity(self, corpus: Corpus, *, by: str | None = None) -> float | pd.DataFrame:
         """exp(mean H) over the documents.
 
         `by` names a column, "community" or "period", and gives a table with a row for each
         value: `perplexity` and `documents`.
 
-        >>> lm.perplexity(test, by="period")
+        >>> lm.perplexity(test, by="period").period.tolist()
+        ['2018', '2019', '2020', '2021']
         """
         require_corpus(corpus)
         groups = None if by is None else group_labels(corpus, by, self.community)
@@ -106,7 +77,8 @@ class LanguageModel:
         each community's share of the "training" documents, or "uniform". A model by period takes
         `period`, else a document's own, else each community's average over its periods.
 
-        >>> lm.community_probabilities(["Secure the border."])
+        >>> lm.community_probabilities(["Secure the border.", "Wear a mask."]).shape
+        (2, 3)
         """
         self.require_join("P(community | message)")
         check_choice("prior", prior, ("training", "uniform"))
@@ -124,21 +96,6 @@ class LanguageModel:
         if prior == "training":
             scores += np.log(self.coding.documents.sum(1))
         return pd.DataFrame(torch.from_numpy(scores).softmax(1).numpy(), columns=self.communities)
-
-    def community_vectors(self) -> pd.DataFrame:
-        """The learned vectors, indexed by community, and by period too if the model has periods.
-
-        A period in which a community wrote nothing has no row.
-
-        >>> lm.community_vectors().loc["TX"]
-        """
-        vectors = self.require_join("community_vectors").vectors().cpu().numpy()
-        if not self.periods:
-            return pd.DataFrame(vectors[:, 0], index=pd.Index(self.communities, name="community"))
-        seen = self.coding.documents > 0
-        cells = [(self.communities[c], self.periods[t]) for c, t in np.argwhere(seen)]
-        index = pd.MultiIndex.from_tuples(cells, names=["community", "period"])
-        return pd.DataFrame(vectors[seen], index=index)
 
     def community_changes(
         self,
@@ -167,7 +124,9 @@ class LanguageModel:
             progress: Show a bar. None shows it on a terminal.
 
         >>> table = lm.community_changes()
-        >>> table[table.q_value < 0.05]
+        >>> findings = table[table.q_value < 0.05]
+        >>> list(findings)[:2]
+        ['word', 'community']
         """
         from fastdbe.lm.change import community_changes
 
@@ -187,7 +146,10 @@ class LanguageModel:
     ) -> "Figure":
         """Map the communities, by default the 20 largest, with arrows from period to period.
 
-        >>> lm.plot(["CA", "NY", "TX"]).savefig("states.png")
+        >>> figure = lm.plot(["CA", "NY", "TX"])
+        >>> figure.savefig("states.png")
+        >>> figure.axes[0].get_title()
+        'Vectors of state'
         """
         from fastdbe.lm.plot import plot_communities
 
@@ -197,6 +159,8 @@ class LanguageModel:
         """Write one versioned file, with no pickle and no document text.
 
         >>> lm.save("states.lm")
+        >>> fastdbe.lm.load("states.lm").words == lm.words
+        True
         """
         coding = dict(vars(self.coding))
         arrays = {name: value.cpu().numpy() for name, value in self.network.state_dict().items()}
@@ -219,7 +183,8 @@ def load(
     """Open a file from `LanguageModel.save` on any device. Measures of change need `corpus`.
 
     >>> lm.save("states.lm")
-    >>> again = fastdbe.lm.load("states.lm", corpus)
+    >>> fastdbe.lm.load("states.lm", corpus).community
+    'state'
     """
     place = resolve_device(device)
     if corpus is not None:

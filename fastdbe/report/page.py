@@ -22,9 +22,7 @@ from fastdbe.report.screen import Screen
 from fastdbe.report.words import gather
 from fastdbe.support.errors import InputError, check_integer
 from fastdbe.support.storage import StrPath, atomic_write
-from fastdbe.usage.concordance import find_term
-from fastdbe.usage.scope import as_tuple
-from fastdbe.usage.statistic import LEVEL
+from fastdbe.usage import LEVEL, as_tuple, find_term
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -63,6 +61,7 @@ def write_report(
         held_out: Documents on which to judge the features, in place of the training text.
 
     >>> model.report("report.html", words=["mask", "vaccine"])
+    PosixPath('report.html')
     """
     top = check_integer("top", top, 0, MOST_LISTED)
     examples = check_integer("examples", examples, 0, 50)

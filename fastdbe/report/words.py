@@ -12,18 +12,18 @@ import numpy as np
 import pandas as pd
 
 from fastdbe import change
-from fastdbe.change.answers import findings_of, for_readers, in_family
+from fastdbe.change.answers import describe, findings_of, for_readers, in_family
 from fastdbe.change.neighbors import CANDIDATES, most_like, spelled
 from fastdbe.corpus.index import established, representative_periods
 from fastdbe.report import groups, numbers
 from fastdbe.report.charts import Chart, bar_chart, line_chart
+from fastdbe.report.entry import Word
 from fastdbe.report.quotes import quotations
 from fastdbe.report.screen import Screen
 from fastdbe.support.arrays import unit
 from fastdbe.support.errors import InputError
 from fastdbe.support.resources import in_threads
-from fastdbe.usage.concordance import Term, find_terms
-from fastdbe.usage.statistic import LEVEL
+from fastdbe.usage import LEVEL, Term, find_terms
 
 if TYPE_CHECKING:
     from fastdbe.change.analysis import Analysis
@@ -35,19 +35,6 @@ AT_ONCE = 32  # words whose uses are found in one pass
 MOST_THREADS = 3  # more would only wait for the GIL
 TABS = {"word": "Words", "name": "Names", "number": "Numbers"}
 _COLUMNS = ["score", "p_value", "q_value", "changepoint", "changepoint_low", "changepoint_high"]
-
-
-@dataclass
-class Word:
-    """A listed word. `row` is its row of `model.changes()`, with None for what is missing."""
-
-    index: int | None  # None for a phrase that the vocabulary lacks
-    row: dict[str, Any]
-    frequency: Chart
-    periods: list[dict[str, Any]]
-    trajectory: Chart | None = None
-    examples: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
-    communities: list[dict[str, Any]] = field(default_factory=list)
 
 
 @dataclass
@@ -81,7 +68,7 @@ def gather(
         counts = [*model.counts.sum(axis=0), *totals]
         table = pd.DataFrame({"word": [*model.words, *phrases], "count": counts})
         table = table.reindex(columns=[*table, *_COLUMNS, "shape", "frequency_change"])
-    changes.method, changes.notes = screen.method(table), table.attrs.get("notes", [])
+    changes.method, changes.notes = " ".join(describe(table)), table.attrs.get("notes", [])
     changes.found, changes.tested = len(findings_of(table)), table["p_value"].count()
     if phrases and changes.obstacle is None:
         rows = in_family(change.changes(model, words=phrases), table)
@@ -92,7 +79,8 @@ def gather(
     # Of names and of numbers, a quarter as many are listed.
     rank = table.groupby("kind").cumcount()
     ordinary, found = table["kind"] == "word", table["q_value"] < LEVEL
-    listed = np.where(ordinary, table["p_value"].notna() & (rank < top), found & (4 * rank < top))
+    measured = table["p_value"].notna() | (table["score"] > 0)
+    listed = np.where(ordinary, measured & (rank < top), found & (4 * rank < top))
     listed |= table["word"].isin(asked).to_numpy()
     changes.words = [_word(model, row) for row in screen.records(table[listed])]
     sizes = Counter(word.row["kind"] for word in changes.words)
@@ -149,7 +137,7 @@ def _add_evidence(model: Analysis, words: Sequence[Word], examples: int) -> None
 
     with model.analysing("a report") as usage:
         usage.concordance.find(find_terms(model, [word.row["word"] for word in words]))
-        usage.drift(usage.design)
+        usage.drift(usage.design())
         in_threads(add, words, min(usage.threads, MOST_THREADS))
 
 

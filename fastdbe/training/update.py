@@ -50,21 +50,24 @@ def update(
             `Corpus.build` follow. Pass a `tokenizer` of your own again.
         epochs: As in `train`; by default the model's.
 
-    >>> later = model.update("posts_2022.csv")
+    >>> model.update("posts_2022.csv").periods
+    ['2018', '2019', '2020', '2021', '2022']
     """
     if not model.settings.dynamic:
         raise InputError("update adds periods, which a model with dynamic=False does not have")
     running = replace(
         model.settings,
         epochs=model.settings.epochs if epochs is None else epochs,
-        threads=resolve_threads(threads) if threads is not None else model.threads,
+        threads=resolve_threads(threads)
+        if threads is not None
+        else min(model.settings.threads, model.threads),
     )
     new = _read(model, new_data, reading, threads=running.threads, progress=progress)
     text = _text_so_far(model, new, _periods(model, new))
     check_memory(running, text, len(model.communities), kept=model.parameters)
     recent = text.take(text.period_ids >= len(model.periods))
     grown = _grown(model, text)
-    grown.settings = running
+    grown.settings, grown.threads = running, running.threads
 
     # The static model meets all text alike, so that the test of change cannot tell new from old.
     warm = plan_stages(running)[-1].phase[0]
