@@ -278,6 +278,11 @@ def test_records_take_their_date_from_the_name_of_the_latest_version(write, tmp_
         read(tmp_path, record="item")
 
 
+def test_a_name_dates_only_records_of_which_none_has_a_date(write, read):
+    xml = '<r><d year="1650">a</d><d year="1651">b</d><d>c</d></r>'
+    assert read(write("export_2024.xml", xml), record="d").labels == ["1650", "1651"]
+
+
 def test_records_in_tei_may_have_their_own_dates(write, read):
     entry = '<div><date when="{}"/><p>a<note>b</note></p></div>'
     path = write("a.xml", tei(entry.format(1801) + entry.format(1802)))

@@ -26,6 +26,7 @@ _CLUTTER = re.compile(
 )
 _HUGGING_FACE = ("state.json", "dataset_info.json", "dataset_dict.json")
 _TWEETS = re.compile(r"tweets?(-part\d+)?\.js")
+_DAY = re.compile(r"\d{4}-\d\d-\d\d\.json")
 _SAMPLE = 40  # files that are looked into before any is read
 _ABOUT = re.compile(r"(readme|licen[cs]e|copying)(\.\w+)?$", re.IGNORECASE)
 _PARTITION = re.compile(r"(\w+)=(.*)")
@@ -83,26 +84,27 @@ def _walk(folder: str, seen: set[str]) -> Iterator[str]:
             yield from _walk(entry.path, seen) if entry.is_dir() else [entry.path]
 
 
-def _not_data(paths: Sequence[str]) -> set[str]:
-    """What exports and saved datasets keep beside their documents."""
+def _not_data(suffixes: dict[str, str]) -> set[str]:
+    """Of some paths with their suffixes, what exports and datasets keep beside their documents."""
     folders: dict[str, set[str]] = {}
-    for folder, name in map(os.path.split, paths):
+    for folder, name in map(os.path.split, suffixes):
         folders.setdefault(folder, set()).add(name)
-    found = set()
+    days = {os.path.dirname(f) for f, names in folders.items() if all(map(_DAY.fullmatch, names))}
+    arrow, found = ".arrow" in suffixes.values(), set()
     for folder, names in folders.items():
-        others = set[str]()
-        if tables := {name for name in names if name.endswith(".arrow")}:  # Hugging Face
-            others = {name for name in tables if name.startswith("cache-")}
+        others = names & {*_HUGGING_FACE} if arrow else set()
+        if tables := {name for name in names if name.endswith(".arrow")}:
+            listed = {name for name in tables if not name.startswith("cache-")}
             with suppress(InputError, ValueError, LookupError, TypeError):
                 state = json.loads(first_bytes(os.path.join(folder, "state.json"), 1 << 24))
-                others = tables - ({file["filename"] for file in state["_data_files"]} or tables)
-            found |= {path for path in paths if os.path.basename(path) in _HUGGING_FACE}
-        elif {"channels.json", "users.json"} <= names:  # Slack
-            others = names
-        elif tweets := set(filter(_TWEETS.fullmatch, names)):  # the archive of X, with its viewer
-            return {*paths} - {os.path.join(folder, name) for name in tweets}
+                listed = {file["filename"] for file in state["_data_files"]} or listed
+            others |= tables - listed
+        if folder in days and not names.isdisjoint(("channels.json", "users.json")):  # Slack
+            others |= {name for name in names if name.endswith(".json")}
         found |= {os.path.join(folder, name) for name in others}
-    return found
+    scripts = {path for path, suffix in suffixes.items() if suffix == ".js"}
+    tweets = {path for path in scripts if _TWEETS.fullmatch(os.path.basename(path))}
+    return found | (scripts - tweets if tweets else set())  # the archive of X
 
 
 def _annotated(suffixes: dict[str, str], request: Request) -> str | None:
@@ -124,7 +126,7 @@ def _data_files(folder: str, request: Request) -> list[str]:
             suffixes[path] = suffix_of(name)
         elif path != os.path.join(folder, name):
             about.append(path)
-    for path in _not_data(list(suffixes)):
+    for path in _not_data(suffixes):
         del suffixes[path]
     kinds = {suffix: FORMAT_OF.get(suffix) for suffix in suffixes.values()}
     asked = "text" if request.format in LAYOUTS else request.format

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from fastdbe.corpus.cells import TEXT, as_text, is_text, name_key, pick
 from fastdbe.corpus.columns import ending_in, find_column, matches
-from fastdbe.corpus.dates import numbers_in, read_dates
+from fastdbe.corpus.dates import LAST_YEAR, numbers_in, read_dates
 from fastdbe.corpus.datetext import UNREADABLE, day_number
 from fastdbe.corpus.documents import Documents
 from fastdbe.corpus.joining import Join
@@ -28,7 +28,6 @@ logger = logging.getLogger(__name__)
 MIN_AUTHORS = 6  # with fewer, no word can be tested
 _ROLES = ("text", "time", "author")
 _SAMPLE = 200
-_RECENT = day_number(1800, 1, 1), day_number(2100, 1, 1)
 
 
 def _why_not_text(cells: pa.Array) -> str | None:
@@ -49,12 +48,14 @@ def _why_not_text(cells: pa.Array) -> str | None:
     return None
 
 
-def _dated_share(cells: pa.Array, date_format: str | None) -> float:
-    """The share of cells that are dates. A bare number, such as the time 930, must be recent."""
-    read = read_dates([cells], date_format)
+def _dated_share(cells: pa.Array, name: str, request: Request) -> float:
+    """The share of cells that are dates. A bare number must be no day, nor a time such as 1415."""
+    read = read_dates([cells], request.date_format)
+    clock = name_key(name).endswith("time") and not request.of_works
+    years = [day_number(year, 1, 1) for year in (1800 if clock else 1000, LAST_YEAR)]
     dated = read.precision != UNREADABLE
     if (numbers := numbers_in(cells)) is not None:
-        dated &= ~(np.abs(numbers) < 1e6) | (np.digitize(read.day_first, _RECENT) == 1)
+        dated &= ~(np.abs(numbers) < 1e6) | (np.digitize(read.day_first, years) == 1)
     return float(dated.mean()) if len(cells) else 0.0
 
 
@@ -77,14 +78,16 @@ def _obvious_times(batch: pa.RecordBatch, where: str, request: Request) -> list[
     for name in composite_names(columns) if request.dated and not request.date_format else ():
         year = name.partition("+")[0]
         found.insert(found.index(year) if year in found else len(found), name)
-    found += [NAME_DATE] * (NAME_DATE in columns and batch[NAME_DATE].null_count < len(batch))
     found.sort(key=lambda name: (name.partition("+")[0] in request.joined) != request.by_file)
-    if len(found) < 2:
-        return found
-    samples = [_cells(batch[:_SAMPLE], name, where) for name in found]
-    if not request.dated:
-        return _fullest(found, [len(cells) - cells.null_count for cells in samples], 0.5)
-    return _fullest(found, [_dated_share(cells, request.date_format) for cells in samples], 0.8)
+    named = [NAME_DATE] * (NAME_DATE in columns and batch[NAME_DATE].null_count < len(batch))
+    if len(found + named) < 2:
+        return found + named
+    cells = {name: _cells(batch, name, where)[:: len(batch) // _SAMPLE + 1] for name in found}
+    if request.dated:
+        shares = [_dated_share(cells[name], name, request) for name in found]
+    else:
+        shares = [platforms.filled(own).null_count < len(own) for own in cells.values()]
+    return named if named and not any(shares) else _fullest(found, shares, 0.8)
 
 
 def _obvious_texts(batch: pa.RecordBatch, where: str, request: Request) -> list[str]:

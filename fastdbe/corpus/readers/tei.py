@@ -205,7 +205,7 @@ class Reader:
         self, path: str, work: Work, file: Columns, name: str, own: Mapping[str, str]
     ) -> Columns:
         """Those of an element with this name and these attributes, in some work and file."""
-        columns = {**own, **work.settled}
+        columns = {**own, **{n: v or own.get(n) for n, v in work.settled.items()}}
         columns["time"] = columns["time"] or file.get(NAME_DATE)
         if name in ("sp", "u"):
             who, day = own.get("who", "").split("#")[:2][-1].strip(), columns["time"] or ""
