@@ -138,7 +138,7 @@ def test_a_plays_author_is_its_writer(write, tmp_path, read):
     assert corpus.codes(corpus.author)[1] == ["Ann Lee", "Bo Lee"]
     assert corpus.column("speaker")[[0, 1, 8]].tolist() == ["Nora", "p1", "Maid"]
     assert [corpus.column(name)[0] for name in ("title", "head", "sex")] == ["A Tale", "Act I", "F"]
-    assert read(tmp_path / "Ann.xml").author is None
+    assert read(tmp_path / "Ann.xml").author == "author"
 
 
 def test_a_journals_articles_have_their_own_authors(write, read):

@@ -196,18 +196,12 @@ def find_author(
         columns = [name for name in columns if name == "author" or name in request.joined]
     found = _obvious(AUTHORS, columns, request)
     sizes = [int((documents.codes(name)[0][rows] >= 0).sum()) for name in found]
-    least, notes = 2 if request.of_works else MIN_AUTHORS, []
+    least, notes = 1 if request.of_works else MIN_AUTHORS, []
     for name in _fullest(found, sizes, 0.9):
         authors = pick(documents.codes(name), rows)[1]
         if rounded := rounded_id(authors):
             notes.append((name, f"ids such as {rounded} have lost their last digits"))
         elif len(authors) >= least:
-            if len(authors) < MIN_AUTHORS:
-                logger.warning(
-                    "The works have %d authors, and a test of change needs %d. With author=False, "
-                    "each document counts by itself.",
-                    *(len(authors), MIN_AUTHORS),
-                )
             return name
         elif authors:
             notes.append((name, f"it has {len(authors)} values, and a test needs {MIN_AUTHORS}"))
