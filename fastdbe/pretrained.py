@@ -46,9 +46,7 @@ def read_vectors(source: Any, words: Iterable[str] | None = None) -> WordVectors
         size += 1
         if wanted is None or key in wanted:
             found, word = exact, key
-        elif (
-            variant := variants.get(_loosely(key)) or variants.get(_loosely(_TAG.sub("", key)))
-        ) is not None:
+        elif variant := variants.get(_loosely(key)) or variants.get(_loosely(_TAG.sub("", key))):
             found, word = near, variant
         else:
             continue
@@ -59,7 +57,7 @@ def read_vectors(source: Any, words: Iterable[str] | None = None) -> WordVectors
         lack = "are empty" if wanted is None else "have none of the corpus's words"
         raise InputError(f"the pretrained vectors {lack}")
     common = list(wanted or ())[:1000]
-    if len(vectors) < size / 2 and sum(word in vectors for word in common) <= len(common) / 10 > 0:
+    if len(vectors) < size / 2 and sum(word in vectors for word in common) < len(common) / 10:
         raise InputError(
             f"the pretrained vectors cover only {len(vectors):,} of the corpus's "
             f"{len(wanted or ()):,} words. They have words like {key[:40]!r}: check their language "

@@ -197,8 +197,10 @@ def _join(metadata: Any, options: dict[str, Any], request: Request) -> Join:
 
 def _check_documents(tokens: Tokens, columns: list[str]) -> None:
     """Refuse a table with a token in each row, in which no word would have a context."""
-    plain = header_hits(columns, _ANNOTATIONS) or len(tokens.lexicon) > 10 < len(tokens.starts) / 5
-    if plain and len(tokens.starts) > 2 and (tokens.ends - tokens.starts <= 1).mean() > 0.95:
+    sizes = tokens.ends - tokens.starts
+    telling = len(sizes) > 50 and len(tokens.lexicon) > 10
+    telling |= len(sizes) > 2 and header_hits(columns, _ANNOTATIONS) > 0
+    if telling and (sizes <= 1).mean() > 0.95:
         raise InputError(
             "each row holds one token, but a row must be a document. Join the tokens first, as "
             'table.groupby(["doc_id", "year"])["text"].agg(list).reset_index() does in pandas, or '

@@ -3,10 +3,12 @@
 import json
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime, time
 from functools import lru_cache
 from itertools import chain
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -21,7 +23,7 @@ BATCH_ROWS = 16_384
 BATCH_BYTES = 4 << 20
 MAX_CELL = 50_000_000
 MAX_COLUMNS = 5_000
-_MANY_KEYS = 20
+_MANY_KEYS, _DEEPEST = 20, 6
 _LISTS = (list, tuple, np.ndarray)
 _STRINGS = frozenset({str, type(None)})
 
@@ -197,24 +199,25 @@ def flattened(record: Mapping[Any, Any]) -> dict[str, Any]:
     return row
 
 
-def _keyed_by_data(rows: list[dict[str, Any]], names: Iterable[Any]) -> set[str]:
-    """The nested fields whose keys are data, such as words or ids: many, and few in any one row."""
-    keys: dict[str, set[str]] = {}
-    for parts in (name.split(".") for name in names if isinstance(name, str) and "." in name):
-        for depth in range(1, min(len(parts), 6)):
-            keys.setdefault(".".join(parts[:depth]) + ".", set()).add(parts[depth])
+def _keyed_by_data(rows: list[dict[str, Any]], counts: Counter[Any]) -> set[str]:
+    """The nested fields whose keys are data, such as words or ids, from the rows of each name.
+
+    Such keys are many, mostly rare, and few in any one row.
+    """
+    keys: dict[str, dict[str, int]] = {}
+    for name, count in counts.items():
+        parts = str(name).split(".", _DEEPEST)
+        for depth in range(1, len(parts)):
+            own = keys.setdefault(".".join(parts[:depth]) + ".", {})
+            own[parts[depth]] = max(own.get(parts[depth], 0), count)
     found: set[str] = set()
-    for prefix in sorted(prefix for prefix in keys if len(keys[prefix]) > _MANY_KEYS):
-        start = len(prefix)
-        own = (
-            {n[start:].partition(".")[0] for n in map(str, row) if n.startswith(prefix)}
-            for row in rows
-        )
-        most = sorted(filter(None, map(len, own)))
-        if len(keys[prefix]) > min(3 * most[len(most) // 2], 1000) and not prefix.startswith(
-            (*found,)
-        ):
-            found.add(prefix)
+    for prefix, own in sorted(keys.items()):
+        rare = len(own) > _MANY_KEYS and (len(own) > 1000 or median(own.values()) <= 2)
+        if rare and not prefix.startswith((*found,)):
+            cut = len(prefix)
+            inner = ((n[cut:] for n in map(str, row) if n.startswith(prefix)) for row in rows)
+            sizes = filter(None, (len({n.partition(".")[0] for n in names}) for names in inner))
+            found |= {prefix} if len(own) > min(3 * median(sizes), 1000) else set()
     return found
 
 
@@ -264,7 +267,8 @@ def record_batches(records: Iterable[Any], split: bool = True) -> Iterator[pa.Re
 def _batch_of(rows: list[dict[str, Any]], folded: set[str]) -> pa.RecordBatch:
     """`folded` gathers the fields that are one cell, so that later batches agree."""
     names = dict.fromkeys(chain.from_iterable(rows))
-    folded |= _keyed_by_data(rows, names) if len(names) > _MANY_KEYS else set()
+    if sum("." in str(name) for name in names) > _MANY_KEYS:
+        folded |= _keyed_by_data(rows, Counter(chain.from_iterable(rows)))
     if folded:
         _fold_up(rows, names, folded)
         names = dict.fromkeys(chain.from_iterable(rows))

@@ -322,12 +322,10 @@ def assign_periods(
     return Assignment(ids, [_label(number, period) for number in range(first, last + 1)], inferred)
 
 
-def earlier_than(
-    times: Sequence[pa.Array], others: Sequence[pa.Array], options: Mapping[str, Any]
-) -> np.ndarray:
+def earlier_than(times: pa.Array, others: pa.Array, options: Mapping[str, Any]) -> np.ndarray:
     """Mark the `times` whose period comes before that of all the `others`."""
-    period, size = options["period"], sum(map(len, times))
-    days, dated, _ = _read_days([*times, *others], period, options)
+    period, size = options["period"], len(times)
+    days, dated, _ = _read_days([times, others], period, options)
     numbers = _numbers(np.where(dated, days, 0), period)
     known = numbers[size:][dated[size:]]
     return dated[:size] & (numbers[:size] < known.min()) if len(known) else np.zeros(size, bool)

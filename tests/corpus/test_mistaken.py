@@ -235,6 +235,11 @@ def test_telegram_streams_and_a_forward_has_its_originals_author(
         read(write("cut.json", json.dumps(export, indent=indent)[:-900]))
 
 
+def test_a_forward_before_the_first_post_is_kept(read):
+    forward = {"date": "2019", "text": "news", "from": "P", "forwarded_from": "Town"}
+    assert read([forward, {"date": "2020", "text": "mine"}]).labels == ["2019", "2020"]
+
+
 def test_a_platforms_rules_hold_only_for_its_records(read):
     kinds = ["group_interview", "channel_post", "group_join", "pinned_item", "tombstone"]
     assert len(read([{"type": kind, "text": "a", "date": 2020} for kind in kinds])) == 5

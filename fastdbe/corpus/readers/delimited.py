@@ -70,10 +70,14 @@ def is_table(head: list[str], wanted: Wanted) -> bool:
     return hits > 1 or (even and named and (hits > 0 or delimiter == "\t"))
 
 
-def _has_one_date(cells: tuple[str, ...]) -> bool:
-    """Whether one cell is a date and the others are words, as in no column of separate rows."""
-    others = [cell for cell in cells if not (_DATE.match(cell) or _YEAR.fullmatch(cell))]
-    return len(others) == len(cells) - 1 and all(map(_WORDS.fullmatch, others))
+def _lacks_dates(rows: list[list[str]]) -> bool:
+    """Whether one line has a date where the others have words, and no column is all dates."""
+    undated = [
+        [cell for cell in column if not (_DATE.match(cell) or _YEAR.fullmatch(cell))]
+        for column in zip(*rows, strict=True)
+    ]
+    lone = (len(own) == len(rows) - 1 and all(map(_WORDS.fullmatch, own)) for own in undated)
+    return all(undated) and any(lone)
 
 
 def _separate_rows(lines: list[str], delimiter: str, width: int) -> bool:
@@ -84,8 +88,7 @@ def _separate_rows(lines: list[str], delimiter: str, width: int) -> bool:
     if min(map(len, rows)) < width:
         return False
     if delimiter == "\t":
-        even = max(map(len, rows)) == width
-        return even and not any(map(_has_one_date, zip(*rows, strict=False)))
+        return max(map(len, rows)) == width and not _lacks_dates(rows)
     # Text has commas of its own, so look for a date at the same place in each line.
     return any(all(_DATE.match(row[i]) for row in rows) for i in range(-width, width))
 

@@ -11,7 +11,7 @@ from itertools import chain, islice
 from typing import IO, Any
 
 from fastdbe.corpus.cells import MAX_CELL, cell_text, flattened
-from fastdbe.corpus.readers.header import Wanted
+from fastdbe.corpus.readers.header import Wanted, header_hits
 from fastdbe.corpus.readers.opening import open_text, reading
 from fastdbe.corpus.readers.records import find_records, holds_records
 from fastdbe.support.errors import InputError
@@ -53,11 +53,14 @@ class _Stream:
                 return self._text[self._place : self._place + 1]
 
     def _is_export(self) -> bool:
-        """Whether a list of records has begun in what is read of the value. A page stays whole."""
+        """Whether a list of records has begun in the object. A page or a record stays whole."""
         for found in islice(_LIST.finditer(self._text, self._place), 100):
             with suppress(json.JSONDecodeError):
-                first = self._decode(self._text, found.end())[0]
-                if found[1] != "data" and holds_records([first], self._wanted):
+                outer = self._decode(self._text[self._place : found.end()] + "]}")[0]
+                if found[1] == "data" or header_hits(list(outer), self._wanted[:2]) == 2:
+                    return False
+            with suppress(json.JSONDecodeError):
+                if holds_records([self._decode(self._text, found.end())[0]], self._wanted):
                     return True
         return False
 
@@ -72,8 +75,8 @@ class _Stream:
             except json.JSONDecodeError as error:
                 # Only an error on the last line can come from where the block happens to end.
                 final, size = self._text.find("\n", error.pos) >= 0, len(self._text) - self._place
-                nested = not final and size > _LARGE_SIZE and self._text[self._place] in "[{"
-                if nested and (inside or self._is_export()):
+                large, first = not final and size > _LARGE_SIZE, self._text[self._place]
+                if large and (first == "[" or (first == "{" and self._is_export())):
                     return _LARGE
                 if final or not self._read_on():
                     line = self._lines + error.lineno - 1
@@ -82,7 +85,7 @@ class _Stream:
                     ) from None
 
     def _parts(self) -> Iterator[Any]:
-        """The lists of records in a large object or array, a few thousand records at a time."""
+        """The values in a large object or array, a few thousand at a time."""
         closing, items = "]" if self._next() == "[" else "}", []
         self._place += 1
         while (following := self._next(_BETWEEN_PARTS)) != closing:

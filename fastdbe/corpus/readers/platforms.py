@@ -240,26 +240,21 @@ def repeated(documents: Documents, kept: np.ndarray, text: str) -> np.ndarray:
         (np.array(pc.is_in(spelt, i.combine_chunks())) for i in ids),
         np.zeros(len(posts), bool),
     )
-    if len(unnamed := [row for row in firsts if _UNNAMED.fullmatch(posts[codes[row]])]):
-        texts, copies = (
-            pa.chunked_array(documents.chunks(text)),
-            documents.take(text, np.array(unnamed)),
-        )
-        same = pc.index_in(texts, value_set=copies).filter(own).drop_null().unique()
-        there[codes[unnamed]] |= np.array(pc.is_in(copies, copies.take(same)))
+    if unnamed := [row for row in firsts if _UNNAMED.fullmatch(posts[codes[row]])]:
+        copies = documents.take(text, np.array(unnamed))
+        places = pc.index_in(pa.chunked_array(documents.chunks(text)), value_set=copies)
+        written = copies.take(places.filter(own).drop_null().unique())
+        there[codes[unnamed]] |= np.array(pc.is_in(copies, written))
     return shared | (kept & np.append(there, False)[codes])
 
 
 def old_reposts(documents: Documents, kept: np.ndarray, options: Mapping[str, Any]) -> np.ndarray:
     """Mark the `kept` reposts of posts from before the first period in which anything was done."""
     found = np.zeros(len(kept), bool)
-    if REPOST in documents.columns and options["period"] is not None:
-        shared = documents.codes(REPOST)[0] >= 0
-        times = pa.chunked_array(map(as_text, documents.chunks(options["time"])))
-        done = times.filter(kept & ~shared).chunks + [
-            as_text(c).drop_null() for c in documents.chunks(REPOSTED)
-        ]
-        found[kept & shared] = earlier_than(
-            [*times.filter(kept & shared).chunks, text_array([])], done, options
+    if REPOSTED in documents.columns and options["period"] is not None and kept.any():
+        times, reposted = (
+            pa.chunked_array(map(filled, documents.chunks(name))).filter(kept).combine_chunks()
+            for name in (options["time"], REPOSTED)
         )
+        found[kept] = earlier_than(times, pc.coalesce(reposted, times), options)
     return found

@@ -135,8 +135,8 @@ def _unmangled(cell: Any) -> Any:
 
 
 def holds_records(value: Any, wanted: Wanted) -> bool:
-    """Whether there is a list of records in a value, at any depth."""
-    return isinstance(value, dict | list) and bool(_Finder(wanted)._inside(value, False))
+    """Whether there is a record in a value, at any depth."""
+    return isinstance(value, dict | list) and bool(_Finder(wanted)._inside(value, True))
 
 
 def find_records(

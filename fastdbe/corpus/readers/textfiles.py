@@ -1,9 +1,7 @@
 """Plain text files, dated by their names or their folders' names."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 
 from fastdbe.corpus.cells import MAX_CELL
 from fastdbe.corpus.readers.delimited import HEAD_ROWS, is_table
@@ -29,7 +27,7 @@ _DATED_LINE = re.compile(
 _PARAGRAPH = re.compile(r"\d+[.)]\s")
 _MARK = re.compile(r"(?:@@|##)(\d+)(?:\s+|$)")
 _FIELD = re.compile(
-    r"^ *(?:((?:\w+[ -])?(?:date|datum|year):|PY  -|%D|PD) .*\d{4}|\d+ of \d+ DOCUMENTS).*",
+    r"^ *(?:((?:\w+[ -])?(?:date|datum|year):|PY  -|%D|PD) .*?\b(\d{4})\b|\d+ of \d+ DOCUMENTS).*",
     re.IGNORECASE | re.MULTILINE,
 )
 _BREAKS = "-‐¬⸗=\xad"
@@ -77,22 +75,25 @@ def _check_lines(heads: Mapping[str, list[str]]) -> None:
 
 def _check_records(starts: Mapping[str, str]) -> None:
     """Refuse downloads of many articles, whose names tell only when they were fetched."""
-    for count, (path, dates) in enumerate(
-        ((p, dates) for p, start in starts.items() if len(dates := _record_dates(start)) > 1), 1
-    ):
-        if count >= len(starts) / 5:
-            raise InputError(
-                f"{path} holds several records with their own dates, such as {dates[0]!r} and "
-                f"{dates[1]!r}. Export them as a spreadsheet with a row for each, or pass "
-                'format="text" to date the whole file by its name.'
-            )
+    found = [(path, own) for path, start in starts.items() if (own := _record_marks(start, path))]
+    if len(found) >= len(starts) / 5:
+        path, (first, second, *_) = found[0]
+        raise InputError(
+            f"{path} holds several records with their own dates, such as {first!r} and "
+            f"{second!r}. Export them as a spreadsheet with a row for each, or pass "
+            'format="text" to date the whole file by its name.'
+        )
 
 
-def _record_dates(text: str) -> list[str]:
-    """The lines that repeat the first label of a date, or that number the records."""
-    found = list(_FIELD.finditer(text))
-    label = Counter(field[1] for field in found).most_common(1)
-    return [field[0].strip()[:60] for field in found if field[1] == label[0][0]]
+def _record_marks(text: str, path: str) -> list[str]:
+    """The lines that number records, or that date them under one label otherwise than the name."""
+    labels: dict[str, list[re.Match[str]]] = {}
+    for field in _FIELD.finditer(text):
+        labels.setdefault(field[1], []).append(field)
+    for fields in labels.values():
+        if len(fields) > 1 and any(not field[2] or field[2] not in path for field in fields):
+            return [field[0].strip()[:60] for field in fields]
+    return []
 
 
 def text_records(
@@ -109,9 +110,12 @@ def text_records(
     if request.format is None:
         _check_lines(heads)
         _check_records(starts)
-    key, times = pattern_key(files, request) or "time", [""] * len(files)
-    with suppress(*[InputError] * request.dated_elsewhere):
-        times = times_of(files, names, request)
+    try:
+        key, times = pattern_key(files, request) or "time", times_of(files, names, request)
+    except InputError:
+        if not request.dated_elsewhere:
+            raise
+        key, times = "time", [""] * len(files)
     paragraphs = any(all(map(_PARAGRAPH.match, head[:3])) for head in heads.values() if head)
     one_each = len(set(times)) == len(times) and not paragraphs
     marked = any(_MARK.match(start.lstrip()) for start in starts.values())

@@ -74,9 +74,8 @@ def _record(element: Element, request: Request) -> dict[str, str]:
 def _own_text(element: Element, row: dict[str, str]) -> str:
     """That of a field such as `body`, or else all but the record's date, author and id."""
     fields = {name_key(path.rpartition(".")[2]): path for path in reversed(row) if row[path]}
-    inner = {name_key(local(child.tag)) for child in element.iterdescendants()} | {
-        *map(name_key, element.keys())
-    }
+    inner = {name_key(local(child.tag)) for child in element.iterdescendants()}
+    inner |= set(map(name_key, element.attrib))
     named = next((fields[name] for name in _TEXTS if name in fields and name in inner), None)
     return row[named] if named else _text(element, _ABOUT).strip()
 
