@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any
 from urllib.parse import unquote
 
@@ -135,20 +135,26 @@ class Reader:
 
     def __init__(self, request: Request, files: Mapping[str, Columns]) -> None:
         self._request = request
-        self._files = {os.path.realpath(path): columns for path, columns in files.items()}
+        self._real = cache(os.path.realpath)
+        self._files = {self._key(path): columns for path, columns in files.items()}
         self._seen: set[str] = set()
         self._searched: set[str] = set()
         self.people = People()  # of lists that have their own files
 
+    def _key(self, path: str) -> str:
+        """One name for a file, through whichever folders it is reached."""
+        folder, name = os.path.split(path)
+        return os.path.join(self._real(folder), name)
+
     def has_read(self, path: str) -> bool:
         """Whether a file has been read, perhaps as a part of another."""
-        return os.path.realpath(path) in self._seen
+        return self._key(path) in self._seen
 
     def records(
         self, path: str, file: Columns, outer: Work | None = None, in_body: bool = False
     ) -> Iterator[Columns]:
         """The documents of a file with some columns, and of the files that it includes."""
-        self._seen.add(os.path.realpath(path))
+        self._seen.add(self._key(path))
         works, checker = [outer or Work(self.people)], parser(target=_Checker())
         scanner = _tei.Scanner(_ROLES, _UNIT.search, self._request.lemmas, in_body)
         with parsing(path):
@@ -173,9 +179,9 @@ class Reader:
         self, path: str, file: Columns, work: Work, own: dict[str, str]
     ) -> Iterator[Columns]:
         """Follow an XInclude, if it names XML in the folder of its own file or below that."""
-        folder, name = os.path.dirname(os.path.realpath(path)), unquote(own.get("href") or "")
-        other = os.path.realpath(os.path.join(folder, name.replace("\0", "")))
-        below = other.startswith(os.path.join(folder, "")) and os.path.isfile(other)
+        folder, name = self._real(os.path.dirname(path)), unquote(own.get("href") or "")
+        other = self._key(os.path.join(folder, name.replace("\0", "")))
+        below = self._real(other).startswith(os.path.join(folder, "")) and os.path.isfile(other)
         if "taxonomy" in name or other in self._seen:
             return
         if not below or own.get("parse", "xml") != "xml":
