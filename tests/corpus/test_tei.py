@@ -200,6 +200,16 @@ def test_lemmas_choose_the_annotated_files(parliament, read):
     assert read(parliament, record="u", lemmas=True).column("party")[2] == "GRN"
 
 
+def test_tokens_are_spaced_as_they_join_and_contractions_have_their_parts(write, read):
+    words = '<w>du<w lemma="de"/><w lemma="le"/></w>\n<w lemma="moulin" join="right">moulins</w>\n'
+    words += '<pc>,</pc>\n<w lemma="know|knowing">knowing</w>\n<pc join="left">.</pc> so'
+    corpus = read(write("a.xml", tei(f"<p>{words}</p>")), lemmas=True)
+    assert (corpus.texts([0]), corpus.said) == (
+        ["du moulins, knowing. so"],
+        ["de le moulin know so"],
+    )
+
+
 def test_nothing_outside_the_file_is_read(write, read):
     secret, dtd = write("secret.xml", "<p>secret</p>"), write("in/a.dtd", "<!broken")
     entities = (

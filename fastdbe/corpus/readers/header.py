@@ -15,6 +15,7 @@ OBVIOUS = {
 OBVIOUS["text"] += ["content", "texte"]
 OBVIOUS["time"] += ["published", "created", "timestamp_ms", "ts", "year", "année"]
 OBVIOUS["time"] += ["date_created", "creation_date", "publication_date", "pub_date", "datum"]
+OBVIOUS["time"] += ["datefrom"]
 AUTHORS = [
     *("author", "author_id", "user_id", "user.id_str", "user.id", "author.id", "author.did"),
     *("account.id", "from_id", "speaker_id", "speaker", "screen_name", "user.screen_name"),
