@@ -10,19 +10,16 @@ import numpy as np
 from fastdbe.corpus.sampling import sample
 from fastdbe.support.arrays import aligned, unit
 from fastdbe.support.resources import in_threads, together
-from fastdbe.usage.design import make_design
+from fastdbe.usage.design import plain_design
 from fastdbe.usage.native import loops
-from fastdbe.usage.sample import Windows, find_uses, read_windows
-from fastdbe.usage.scope import Comparison, Scope
+from fastdbe.usage.sample import Windows, read_windows, uses_in
 
 if TYPE_CHECKING:
     from fastdbe.corpus import Corpus
 
 WIDTH = loops.WIDTH
-# The sample that the space is fitted on: its tokens, its words, and the uses of each.
-TOKENS, WORDS, USES_EACH = 12_000_000, 5_000, 96
-# A direction's variance is this power of how well it tells words apart.
-EMPHASIS = 0.6
+# The sample that the space is fitted on. Each word has as many uses as a context has coordinates.
+TOKENS, WORDS = 12_000_000, 5_000
 # Words count as differing by at most this many times the variance within them; real text has 2.
 MOST_RATIO = 4
 # Topics are read with word2vec's subsampling at this frequency.
@@ -124,15 +121,12 @@ def _topics(
 
 def _sample(corpus: Corpus) -> tuple[Windows, np.ndarray]:
     """Some uses of the most frequent words, and the edges between the words."""
-    undated = corpus.replace(period_ids=np.zeros(len(corpus), np.int32), periods=["all"])
-    design = make_design(undated, Comparison(scope=Scope(by="")), np.full(len(corpus), -1))
-    counts, documents = design.counts[0], design.documents
+    design = plain_design(corpus, np.arange(len(corpus)))
+    counts = design.counts[0]
     words = np.argsort(-counts, kind="stable")[:WORDS]
-    words = np.sort(words[counts[words] >= min(USES_EACH // 6, counts.max())])
-    uses = find_uses(corpus.tokens, documents["start"], documents["end"], counts, words)
-    batch, windows = read_windows(
-        corpus, design, uses, USES_EACH * max(WORDS // 10 // len(words), 1)
-    )
+    words = np.sort(words[counts[words] >= min(WIDTH // 4, counts.max())])
+    limit = max(WIDTH, 10 * WORDS // len(words))
+    batch, windows = read_windows(corpus, design, uses_in(corpus, design, words), limit)
     return windows, batch.offsets
 
 
@@ -174,7 +168,7 @@ def _directions(
     ratios, axes = ratios / variances, axes / np.sqrt(variances)
     # The floor keeps directions that a small vocabulary leaves unused, where a word may yet move.
     ratios = ratios + 0.05 * ratios.mean() + 1e-3
-    scales = ratios**EMPHASIS
+    scales = np.sqrt(ratios)  # a direction's variance follows how far apart it puts words
     scales = np.sqrt(scales / (2 * scales @ ratios))
     directions = np.zeros((width, WIDTH), dtype=np.float32)
     directions[:, : len(scales)] = whitening @ axes * scales
