@@ -3,10 +3,12 @@
 import json
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime, time
 from functools import lru_cache
 from itertools import chain
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -21,8 +23,9 @@ BATCH_ROWS = 16_384
 BATCH_BYTES = 4 << 20
 MAX_CELL = 50_000_000
 MAX_COLUMNS = 5_000
+_MANY_KEYS, _DEEPEST = 20, 6
 _LISTS = (list, tuple, np.ndarray)
-_STRINGS = frozenset({str})
+_STRINGS = frozenset({str, type(None)})
 
 # A column's value for each document as an index into the list of values; -1 is missing.
 Codes = tuple[np.ndarray, list[str]]
@@ -190,6 +193,44 @@ def flatten(record: Mapping[Any, Any], prefix: str, row: dict[str, Any]) -> int:
     return size + 16 * len(record)
 
 
+def flattened(record: Mapping[Any, Any]) -> dict[str, Any]:
+    """A record's cells under dotted names."""
+    flatten(record, "", row := dict[str, Any]())
+    return row
+
+
+def _keyed_by_data(rows: list[dict[str, Any]], counts: Counter[Any]) -> set[str]:
+    """The nested fields whose keys are data, such as words or ids, from the rows of each name.
+
+    Such keys are many, mostly rare, and few in any one row.
+    """
+    keys: dict[str, dict[str, int]] = {}
+    for name, count in counts.items():
+        parts = str(name).split(".", _DEEPEST)
+        for depth in range(1, len(parts)):
+            own = keys.setdefault(".".join(parts[:depth]) + ".", {})
+            own[parts[depth]] = max(own.get(parts[depth], 0), count)
+    found: set[str] = set()
+    for prefix, own in sorted(keys.items()):
+        rare = len(own) > _MANY_KEYS and (len(own) > 1000 or median(own.values()) <= 2)
+        if rare and not prefix.startswith((*found,)):
+            cut = len(prefix)
+            inner = ((n[cut:] for n in map(str, row) if n.startswith(prefix)) for row in rows)
+            sizes = filter(None, (len({n.partition(".")[0] for n in names}) for names in inner))
+            found |= {prefix} if len(own) > min(3 * median(sizes), 1000) else set()
+    return found
+
+
+def _fold_up(rows: list[dict[str, Any]], names: Iterable[Any], prefixes: set[str]) -> None:
+    """Make one cell of all the fields under each prefix."""
+    owners = {name: p for name in names for p in prefixes if str(name).startswith(p)}
+    for row in rows if owners else ():
+        cells: dict[str, dict[str, Any]] = {}
+        for name in [name for name in row if name in owners]:
+            cells.setdefault(owners[name][:-1], {})[name[len(owners[name]) :]] = row.pop(name)
+        row |= cells
+
+
 def _as_mapping(record: Any, number: int) -> Mapping[Any, Any]:
     if isinstance(record, tuple) and hasattr(record, "_asdict"):
         record = record._asdict()
@@ -205,26 +246,32 @@ def record_batches(records: Iterable[Any], split: bool = True) -> Iterator[pa.Re
     """Batch dicts or named tuples. Nested fields get dotted names. Without `split`, one batch."""
     rows: list[dict[str, Any]] = []
     row: dict[str, Any]
-    size, flat = 0, True
+    size, flat, folded = 0, True, set[str]()
     for number, record in enumerate(records):
         if type(record) is not dict:
             record = _as_mapping(record, number)
         flat = flat and _STRINGS.issuperset(map(type, record.values()))
         if flat:  # as JSON's flat records are, whose numbers stay as typed
-            size += sum(map(len, record.values())) + 16 * len(record)
+            size += sum(map(len, filter(None, record.values()))) + 16 * len(record)
             rows.append(dict(record))
         else:
             rows.append(row := {})
             size += flatten(record, "", row)
         if split and (size >= BATCH_BYTES or len(rows) == BATCH_ROWS):
-            yield _batch_of(rows)
+            yield _batch_of(rows, folded)
             rows, size = [], 0
     if rows:
-        yield _batch_of(rows)
+        yield _batch_of(rows, folded)
 
 
-def _batch_of(rows: list[dict[str, Any]]) -> pa.RecordBatch:
+def _batch_of(rows: list[dict[str, Any]], folded: set[str]) -> pa.RecordBatch:
+    """`folded` gathers the fields that are one cell, so that later batches agree."""
     names = dict.fromkeys(chain.from_iterable(rows))
+    if sum("." in str(name) for name in names) > _MANY_KEYS:
+        folded |= _keyed_by_data(rows, Counter(chain.from_iterable(rows)))
+    if folded:
+        _fold_up(rows, names, folded)
+        names = dict.fromkeys(chain.from_iterable(rows))
     if len(names) > MAX_COLUMNS:
         raise InputError(f"the records have more than {MAX_COLUMNS:,} different fields")
     arrays = [column_array([row.get(name) for row in rows]) for name in names]
