@@ -1,4 +1,4 @@
-"""Which words changed, when, among whom, and how sure that is. docs/changes.md has the method."""
+"""Which words changed, when, among whom, and how sure that is. docs/changes.md is the manual."""
 
 from fastdbe.change.axis import axis
 from fastdbe.change.changes import changes

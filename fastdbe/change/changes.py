@@ -44,7 +44,7 @@ def changes(
         by: The column whose values count as independent witnesses, or `"document"`. The default
             is the author if the corpus has one, else the document.
         control: Columns, categorical or numeric, to hold equal. The default is the model's
-            `Categorical` and `IncomeClass` features, and `[]` is none.
+            community and its `Categorical` and `IncomeClass` features, and `[]` is none.
         where: A value, or a list of them, for each of some columns: only those documents count.
         words: Words or phrases chosen in advance. Only they have rows, and they share the false
             discovery rate.
