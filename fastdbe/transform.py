@@ -60,7 +60,7 @@ def document_vectors(
     static = pooling == "topic" or not model.settings.dynamic
     timeless = static or len(model.periods) == 1
     if isinstance(texts, Corpus):
-        corpus = texts.with_words(model.words)
+        corpus = texts.with_lemmas_of(options).with_words(model.words)
         tokens, starts, ends = corpus.tokens, corpus.starts, corpus.ends
         if times is None and same_periods(corpus, options):
             times = np.array(corpus.periods, object)[corpus.period_ids]

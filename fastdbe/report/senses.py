@@ -19,7 +19,8 @@ MOST_QUOTED = 2  # of each sense
 def describe_senses(model: Analysis, screen: Screen, word: str, examples: int) -> dict[str, Any]:
     """The `rows` of a word's senses with their `quotes` and, if they are several, a `chart`."""
     found = find_senses(model, word)
-    quoted = quotations(found.examples(min(examples, MOST_QUOTED)), word) if examples else []
+    count = min(examples, MOST_QUOTED)
+    quoted = quotations(found.examples(count), model.forms(word)) if count else []
     rows = [
         row
         | {name: screen.words(row[name]) for name in ("words", "like")}

@@ -133,7 +133,7 @@ def _add_evidence(model: Analysis, screen: Screen, words: Sequence[Word], exampl
         name, word.trajectory = word.row["word"], _trajectory(model, word.row)
         word.senses = describe_senses(model, screen, name, examples) if word.row["count"] else None
         if examples:
-            uses = quotations(change.examples(model, name, 2 * examples), name)
+            uses = quotations(change.examples(model, name, 2 * examples), model.forms(name))
             for side in ("before", "after"):
                 word.examples[side] = [use for use in uses if use["side"] == side][:examples]
 

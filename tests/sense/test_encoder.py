@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
+import fastdbe
 from fastdbe import InputError
 from fastdbe.encoder.transformer import Transformer
 
@@ -36,6 +37,15 @@ def test_a_function_finds_senses_and_changes_and_reads_no_use_twice(model):
     assert apart["word"][0] == "dialect" and apart["q_value"][0] < 0.001
     assert apart["collocates_a"][0][0].startswith("t5")
     assert len(encoder.read) == len(set(encoder.read))
+
+
+def test_an_encoder_reads_the_lemma(planted):
+    frame = planted.assign(text=planted["text"].str.replace("Early", "Earlier"))[:900]
+    model = fastdbe.train(frame, lemmas={"earlier": "early"}, dim=8, epochs=1, threads=1)
+    encoder = Topics()
+    uses = model.senses("early", encoder=encoder).uses
+    assert {use.text[use.start : use.end] for use in uses.itertuples()} == {"Earlier"}
+    assert {text[start:end] for text, start, end in encoder.read} == {"Early"}
 
 
 def test_the_encoder_decides_and_not_the_model(model):
