@@ -23,7 +23,7 @@ BALANCE = 0.25
 # And with this power of the share of the uses that it divides, since any sense has topics.
 DEPTH = 0.05
 # The best of many splits looks better than it is, the more so on few uses: so many count half.
-DOUBTED_USES = 4
+DOUBTED_USES = 2
 
 
 class Split(NamedTuple):

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 MOST_SENSES = 12
 # A split needs this merit, in the two views and with an encoder (benchmarks/sense_*.py).
-LEAST_MERIT, LEAST_ENCODED_MERIT = 0.61, 0.09
+LEAST_MERIT, LEAST_ENCODED_MERIT = 0.595, 0.09
 SEEDS = 12  # the fewest uses that stand for a sense's cues
 _EVERYTHING = Scope()
 

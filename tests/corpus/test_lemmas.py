@@ -74,7 +74,9 @@ def test_a_files_own_lemmas_hold_token_by_token(write, read):
     assert corpus.words[corpus.find_word("rose")] == "rise"
     for word, written in (("see", "saw"), ("saw", "saw"), ("rise", "rose")):
         places = np.flatnonzero(corpus.tokens == corpus.word_index(word))
-        for text in passages(corpus, word, np.zeros(len(places), int), places):
+        found = passages(corpus, word, np.zeros(len(places), int), places)
+        for text, start, end in zip(*found, strict=True):
+            assert text[start:end] == written
             assert quotation(text, corpus.forms(word))[1::2] == [written]
 
 

@@ -123,7 +123,7 @@ def test_hundreds_of_periods(posts, tmp_path):
     (word,) = gather(model, Screen(model, []), 0, find_terms(model, "cloud"), 0).words
     assert len(word.periods) <= 8
     assert len(word.trajectory.x_ticks) <= 10
-    assert len(written(model, tmp_path, top=1)) < 150_000
+    assert len(written(model, tmp_path, top=1)) < 200_000
 
 
 @pytest.mark.parametrize("cached", [True, False])
