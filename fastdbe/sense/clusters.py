@@ -21,7 +21,7 @@ MOST_FOUND = 6  # senses, unless more are asked for
 # A set phrase is unlike any other use, so a split's merit grows with this power of its evenness.
 BALANCE = 0.25
 # And with this power of the share of the uses that it divides, since any sense has topics.
-DEPTH = 0.05
+DEPTH = 0.14
 # The best of many splits looks better than it is, the more so on few uses: so many count half.
 DOUBTED_USES = 2
 
