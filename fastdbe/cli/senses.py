@@ -12,6 +12,8 @@ from fastdbe.cli.questions import split_words
 from fastdbe.run import open_run
 from fastdbe.support.errors import InputError
 
+QUOTED = 200  # characters of a quotation in the overview
+
 
 class Part(StrEnum):
     senses = "senses"
@@ -76,6 +78,7 @@ def senses(
         print_table(tables[show or (Part.senses if group is None else Part.shares)](), format)
         return
     from fastdbe.change.answers import describe
+    from fastdbe.change.passages import cut_passage
 
     table, shares = found.table, found.shares(group)
     print(printable(f"{table.attrs['count']:,} uses read. {' '.join(describe(table))}"))
@@ -85,6 +88,7 @@ def senses(
         print_table(_side_by_side(shares))
     print()
     quoted = found.examples(examples)
+    quoted["text"] = [cut_passage(use.text, use.start, QUOTED, "…") for use in quoted.itertuples()]
     print_table(quoted[[c for c in ("sense", "date", "work", "community", "text") if c in quoted]])
 
 

@@ -16,7 +16,7 @@ from fastdbe.embeddings.queries import Queries
 from fastdbe.support.blas import one_blas_thread
 from fastdbe.support.errors import InputError, listed
 from fastdbe.support.resources import resolve_threads, together
-from fastdbe.usage import Space, Usage, default_controls, evidence_key, find_copies
+from fastdbe.usage import Contexts, Space, Usage, default_controls, evidence_key, find_copies
 
 if TYPE_CHECKING:
     from fastdbe.corpus import Corpus
@@ -181,9 +181,10 @@ class Embeddings(Queries):
             self.usage.threads = self.threads
             yield self.usage
 
-    def adopt(self, space: Space, copies: np.ndarray) -> None:
+    def adopt(self, space: Contexts, copies: np.ndarray) -> None:
         """Make `usage` from its two costly parts, which owe nothing to dates or columns."""
-        self.topics = space.topics if self.topics is None else self.topics
+        if self.topics is None and isinstance(space, Space):
+            self.topics = space.topics
         corpus = self.require_corpus("an analysis")
         self.usage = Usage(corpus, space, self.threads, self._controls, copies)
 

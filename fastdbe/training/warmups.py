@@ -11,7 +11,7 @@ import numpy as np
 from fastdbe.corpus import Corpus
 from fastdbe.embeddings.embeddings import Embeddings
 from fastdbe.engine.parameters import Parameters
-from fastdbe.usage import Space
+from fastdbe.usage import Contexts
 
 #: The settings that the warm-up does not read. Of `smoothing`, it reads only what `_key` holds.
 LATER = {"smoothing", "dynamic", "features", "attention", "side", "community", "threads"}
@@ -23,7 +23,7 @@ class WarmUp:
 
     parameters: Parameters
     stages: list[dict[str, Any]]
-    usage: tuple[Space, np.ndarray] | None = None
+    usage: tuple[Contexts, np.ndarray] | None = None
 
 
 class WarmUps:
