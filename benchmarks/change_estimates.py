@@ -3,9 +3,9 @@
 python -m benchmarks.change_estimates [--periods 2 6 48] [--witnesses 4 10 100] [--deals 6]
 
 The tweets are dealt at random into periods, and their authors into witnesses. A new token takes so
-many uses a period from a word a, and from some date on takes a share of them from a word b. The
-truth of its drift is the root mean square over the deals and the periods with that share, and the
-truth of its effect is that of its drift in the last period.
+many uses a period from a word a, and from some date on takes a share of them from a word b. A
+truth is a root mean square over the deals: of its drift in the periods with that share, and of its
+effect when the estimator is told the shares.
 """
 
 import argparse
@@ -17,6 +17,8 @@ import pandas as pd
 import fastdbe
 from benchmarks import change_corpora
 from fastdbe.usage import SHAPES, Usage, find_terms
+from fastdbe.usage.agreement import agree
+from fastdbe.usage.contrasts import along, lay_out, run_of
 
 EACH = 20  # pairs of words for each kind
 
@@ -65,11 +67,17 @@ def one_deal(model: fastdbe.Model, tokens: pd.DataFrame) -> tuple[pd.DataFrame, 
     """The tokens' figures, and their trajectories."""
     with model.analysing("a benchmark") as usage:
         design, terms = usage.design(), find_terms(model, tokens["word"])
-        figures = usage.test(design, usage.net(design, usage.sample(design, terms)))
+        batch = usage.net(design, usage.sample(design, terms))
+        figures = usage.test(design, batch)
+    told = np.stack(tokens["share"].map(lambda share: share / (share.max() or 1))).astype("f4")
+    masses = np.zeros(told.shape)
+    np.add.at(masses, (run_of(batch.offsets), batch.periods), batch.weights)
+    layout = along(design, batch, lay_out(design, batch), told, masses)
+    tokens = tokens.assign(told=agree(batch, layout, told[..., None]).gap.distance())
     table = tokens.join(figures.set_index("word")).assign(provisional=design.provisional)
     paths = {
         row: model.trajectory(word, baseline=0).assign(kind=kind, share=share - share[0])[1:]
-        for row, word, kind, share in tokens.itertuples()
+        for row, word, kind, share, _ in tokens.itertuples()
     }
     return table, pd.concat(paths, names=["token", "t"]).reset_index()
 
@@ -84,7 +92,7 @@ def measure(model: fastdbe.Model, periods: int, witnesses: int, uses: int, deals
     paths = paths.reset_index(drop=True)
     drift = paths.groupby(["token", "share"])["drift"].transform(root_mean_square)
     drift *= paths["share"] > 0
-    truth = drift.groupby(paths["token"]).last()[table.index]
+    truth = table.groupby("word")["told"].transform(root_mean_square)
     date = table["share"].map(lambda share: int(np.argmax(share > 0)))
     step = ~table["kind"].isin(["ramp", "none"])
     low, high = table["changepoint_low"], table["changepoint_high"]

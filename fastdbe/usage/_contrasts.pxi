@@ -1,7 +1,5 @@
 # Each use's place in time, less what its witness leads one to expect. See contrasts.py.
 
-TRUST = 0.8
-
 cdef struct Runs:  # up to ROW witnesses' runs of uses, side by side
     float exposure[SPANS][ROW]
     float masses[ROW]
@@ -34,70 +32,83 @@ cdef void fit_rates(Runs *blocks, Py_ssize_t n, int spans, const float *observed
             rates[s] = observed[s] / max(expected[s], <float> 1e-20)
 
 
+cdef inline float power(float base, Py_ssize_t n) noexcept nogil:
+    cdef float result = 1
+    while n > 0 and base > <float> 1e-4:  # which keeps clear of denormal numbers
+        result, base, n = result * base if n & 1 else result, base * base, n >> 1
+    return 0 if n else result
+
+
 def contrast(
     const float[::1] weights,
     const int32_t[::1] witnesses,
-    const int32_t[::1] periods,
+    const int32_t[::1] spans,
     const int64_t[:, ::1] segments,
-    const float[:, :, ::1] profiles,
-    const int32_t[::1] span_of,
     const float[:, ::1] exposure,
 ):
-    """The first steps of `contrasts.contrast`: uses × profiles, and 0 outside the segments.
+    """The first two steps of contrasts.py: uses × cuts, and 0 outside the segments.
 
-    `profiles` is (1 or segments) × periods × k. Outside a panel `exposure` has no rows, and a
-    segment is one run.
+    Outside a panel `exposure` has no rows, and a segment is one run.
     """
-    cdef Py_ssize_t v, i, c, s, run, n, first, last, k = profiles.shape[2]
-    cdef Py_ssize_t longest = np.diff(segments).max(initial=0) + ROW
-    cdef float[:, ::1] contrasts = np.zeros((weights.shape[0], k), np.float32)
+    cdef int n_spans = <int> exposure.shape[1]
+    cdef Py_ssize_t v, i, s, run, n, first, last, after, longest = np.diff(segments).max(initial=0) + ROW
+    cdef float[:, ::1] contrasts = np.zeros((weights.shape[0], n_spans - 1), np.float32)
     cdef int64_t[::1] starts = np.empty(longest, np.int64)
     cdef uint8_t[::1] memory = np.empty(longest // ROW * sizeof(Runs), np.uint8)
-    cdef float[::1] trusts = np.minimum(TRUST ** (np.arange(100) - 2), 1, dtype=np.float32)
     cdef Runs *blocks = <Runs *> &memory[0]
     cdef Runs *block = blocks
     cdef float[SPANS] observed, rates
-    cdef float by_span[SPANS][SPANS]
-    cdef float expected[SPANS][ROW]
-    cdef const float *table
-    cdef float trust, own, scale, rest
-    cdef int spans = <int> exposure.shape[1]
+    cdef float late, early, scale, expected
     cdef bint panel = exposure.shape[0] > 0
     with nogil:
         for v in range(segments.shape[0]):
-            table, n = &profiles[min(v, profiles.shape[0] - 1), 0, 0], 0
+            n = 0
             memset(observed, 0, sizeof(observed))
-            memset(by_span, 0, sizeof(by_span))
             for i in range(segments[v, 0], segments[v, 1]):
                 if n == 0 or (panel and witnesses[i] != witnesses[i - 1]):
                     block, starts[n] = blocks + n // ROW, i
                     if n % ROW == 0:
                         memset(block, 0, sizeof(Runs))
-                    for s in range(spans):
+                    for s in range(n_spans):
                         block.exposure[s][n % ROW] = exposure[witnesses[i], s] if panel else 1
                     n += 1
-                s = span_of[periods[i]]
                 block.masses[(n - 1) % ROW] += weights[i]
-                observed[s] += weights[i]
-                for c in range(k):
-                    by_span[s][c] += weights[i] * table[periods[i] * k + c]
-            starts[n] = segments[v, 1]
-            for s in range(spans):
-                rates[s] = observed[s]
-            fit_rates(blocks, (n + ROW - 1) // ROW, spans, observed, rates)
+                observed[spans[i]] += weights[i]
+            starts[n], rates = segments[v, 1], observed
+            fit_rates(blocks, (n + ROW - 1) // ROW, n_spans, observed, rates)
             for run in range(n):
-                block, first, last = blocks + run // ROW, starts[run], starts[run + 1]
-                for c in range(k if run % ROW == 0 else 0):
-                    memset(expected[c], 0, ROW * sizeof(float))
-                    for s in range(spans):
-                        add(expected[c], by_span[s][c] * rates[s] / max(observed[s], <float> 1e-20), block.exposure[s])
-                trust = trusts[min(last - first, 99) if panel else 0]
-                scale, rest = trust / block.totals[run % ROW], (1 - trust) / (last - first)
-                for c in range(k):
-                    own = 0
+                block, first, last, late = blocks + run // ROW, starts[run], starts[run + 1], 0
+                scale = 1 / block.totals[run % ROW]
+                for s in range(n_spans - 1, 0, -1):
+                    expected = late = late + scale * rates[s] * block.exposure[s][run % ROW]
+                    if panel and last - first > 1:
+                        after, early = 0, 1 - late
+                        for i in range(first, last):
+                            after += spans[i] >= s
+                        expected = <float> after / (last - first)
+                        expected -= ((after == last - first) - power(late, last - first)) * early
+                        expected += ((after == 0) - power(early, last - first)) * late
                     for i in range(first, last):
-                        own += table[periods[i] * k + c]
-                    own = scale * expected[c][run % ROW] + rest * own
-                    for i in range(first, last):
-                        contrasts[i, c] = table[periods[i] * k + c] - own
+                        contrasts[i, s - 1] = <float> (spans[i] >= s) - expected
     return np.asarray(contrasts)
+
+
+def mix_contrasts(
+    const float[:, ::1] contrasts,
+    const int32_t[::1] periods,
+    const int64_t[:, ::1] segments,
+    const float[:, ::1] steps,
+    const float[:, ::1] within,
+):
+    """For each use in a segment, contrasts · steps[segment] + within[segment, period]: uses × 1."""
+    cdef float[:, ::1] mixed = np.zeros((contrasts.shape[0], 1), np.float32)
+    cdef Py_ssize_t v, i, c
+    cdef float total
+    with nogil:
+        for v in range(segments.shape[0]):
+            for i in range(segments[v, 0], segments[v, 1]):
+                total = within[v, periods[i]]
+                for c in range(steps.shape[1]):
+                    total += contrasts[i, c] * steps[v, c]
+                mixed[i, 0] = total
+    return np.asarray(mixed)

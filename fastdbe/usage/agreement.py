@@ -20,7 +20,7 @@ from fastdbe.usage.native import loops
 from fastdbe.usage.sample import Batch
 
 #: The null is approximate, and chance moves many words at once: small p-values are this much
-#: larger (benchmarks.change_null).
+#: larger. Without it, over 5% of the findings of benchmarks.change_scores are false.
 MARGIN = 1.5
 
 

@@ -1,12 +1,14 @@
 """What each use is compared with: its own witness and its own stratum.
 
-A profile f gives each period a place between the two ends of a move: 0 and 1 for a plain step.
-The contrast of use i is f at its date, less what is expected of it:
+At each cut between spans, t is 1 for a use after it and 0 before. The use's contrast is t less what
+is expected of it:
 
-1. By default, that is the mean of f over the word's uses.
-2. In a panel, it is λ E + (1 − λ) f̄, where f̄ is the mean over the author's n uses, and E follows
-   from when that author writes at all. λ = min(0.8^(n − 2), 1), so an author who often uses the
-   word is compared with themselves alone, and one who rarely does with everybody.
+1. By default, that is the mean of t over the word's uses.
+2. In a panel, the author's n uses are set against each other, and against the chance p, from when
+   that author writes at all, that one lies after the cut. With q = 1 − p, the contrast is
+       t − t̄ + q ([all n lie after] − pⁿ) − p ([all lie before] − qⁿ)
+   So an author who uses the word on both sides is compared with themselves, and one who takes it up
+   or drops it with everybody. One who writes on one side only adds nothing.
 3. With controls, the contrasts are then centred within each stratum.
 """
 
@@ -14,6 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastdbe.support.arrays import ratio
 from fastdbe.usage.design import Design
 from fastdbe.usage.native import loops
 from fastdbe.usage.sample import MIN_USES, Batch
@@ -38,7 +41,8 @@ def lay_out(design: Design, batch: Batch, fewest: int = MIN_USES) -> Layout:
     if design.controls and len(batch.strata):
         strata = _merge(run_of(edges), batch.strata)
     words = np.searchsorted(batch.offsets, segments[:, 0], side="right") - 1
-    contrasts = contrast(design, batch, segments, strata, design.cuts[None])
+    uses = batch.weights, batch.witnesses, design.span_of.take(batch.periods)
+    contrasts = centred(loops.contrast(*uses, segments, design.exposure), batch.weights, strata)
     return Layout(edges, segments, words, strata, contrasts)
 
 
@@ -47,21 +51,28 @@ def as_segments(edges: np.ndarray) -> np.ndarray:
     return np.column_stack([edges[:-1], edges[1:]])
 
 
-def contrast(
-    design: Design,
-    batch: Batch,
-    segments: np.ndarray,
-    strata: np.ndarray | None,
-    profiles: np.ndarray,
-) -> np.ndarray:
-    """Uses × k, for `profiles` of (1 or segments) × periods × k."""
-    uses = batch.weights, batch.witnesses, batch.periods, segments
-    contrasts = loops.contrast(*uses, profiles, design.span_of, design.exposure)
-    return contrasts if strata is None else centred(contrasts, batch.weights, strata)
+def along(
+    design: Design, batch: Batch, layout: Layout, profiles: np.ndarray, masses: np.ndarray
+) -> Layout:
+    """The layout with the one contrast of each segment's profile over the periods.
+
+    The profile's means by span, under the segment's `masses`, are a sum of steps, whose contrasts
+    add up. Within a span, a use is set against that mean.
+    """
+    sums = (
+        np.add.reduceat(part, design.span_starts, axis=1) for part in (masses * profiles, masses)
+    )
+    levels = ratio(*sums).astype(np.float32)
+    within = profiles - levels[:, design.span_of]
+    uses = layout.contrasts, batch.periods, layout.segments
+    contrasts = loops.mix_contrasts(*uses, np.diff(levels, axis=1), np.ascontiguousarray(within))
+    return layout._replace(contrasts=centred(contrasts, batch.weights, layout.strata))
 
 
-def centred(values: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Rows less the weighted mean of their group, in place."""
+def centred(values: np.ndarray, weights: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+    """Rows less the weighted mean of their group, if there are groups, in place."""
+    if groups is None:
+        return values
     from scipy.sparse import csc_array
 
     members = csc_array((weights, groups, np.arange(len(groups) + 1)))

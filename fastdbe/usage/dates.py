@@ -47,11 +47,8 @@ def read_dates(path: Path, cells: Cells, counts: np.ndarray) -> tuple[np.ndarray
 
     latest = np.maximum.accumulate(np.where(filled, periods, filled.argmax(axis=1)[:, None]), 1)
     level = np.take_along_axis(profile, latest, axis=1)
-    steps = np.diff(level, axis=1)
-    # Of the equal steps of a ramp, the one nearest to halfway counts.
-    cut = (steps * (1 - EDGE * abs(level[:, 1:] - steps / 2 - 0.5))).argmax(axis=1)
+    cut, likely = _largest_step(path, cells, counts, ruler, np.diff(level, axis=1))
     changepoint, early = cut + 1, periods <= cut[:, None]
-    likely = _likely_cuts(path, cells, counts, ruler, cut, steps.max(axis=1, keepdims=True))
 
     low = np.where(early, level, np.inf).min(axis=1, keepdims=True)
     way = ratio(level - low, np.where(early, -np.inf, level).max(axis=1, keepdims=True) - low)
@@ -72,37 +69,43 @@ def read_dates(path: Path, cells: Cells, counts: np.ndarray) -> tuple[np.ndarray
     return profile, Dates(changepoint, *interval, onset, settled, shape)
 
 
-def _likely_cuts(
-    path: Path,
-    cells: Cells,
-    counts: np.ndarray,
-    ruler: np.ndarray,
-    cut: np.ndarray,
-    largest: np.ndarray,
-) -> np.ndarray:
-    """Where the `largest` rise along the `ruler` may lie, if not at its `cut`.
+def pace(profiles: np.ndarray) -> np.ndarray:
+    """The share of the way that each profile goes, there or back, at the step into each period.
+    Nothing counts before a change has begun, or while it is settled."""
+    way = np.clip(profiles, EDGE, 1 - EDGE) / (1 - 2 * EDGE)
+    return np.asarray(abs(np.diff(way, axis=1, prepend=way[:, :1])))
 
-    That is in the central 95% of any move that may be large enough to hold it, unless the two
-    periods there show a surely smaller step; and wherever too few uses tell a cut from that one.
+
+def _largest_step(
+    path: Path, cells: Cells, counts: np.ndarray, ruler: np.ndarray, fitted: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The cut with the largest rise along the `ruler`, and a mask of those where that may lie.
+
+    The steps of a ramp need not be equal, so each `fitted` one is taken to be unsure by its own
+    size, and moves towards the step between its two periods as far as that is surer. The largest
+    may lie in the central 95% of any move that may be large enough to hold it, unless the periods
+    there show a surely smaller step; and wherever too few uses tell a cut from the best.
     """
     from scipy.special import ndtri
 
-    words, noise = np.arange(len(cut)), np.vecdot(ruler, ruler) / cells.dimensions[:, None]
+    words, noise = np.arange(len(counts)), np.vecdot(ruler, ruler) / cells.dimensions[:, None]
+    seen = np.diff(ratio(np.vecdot(cells.sums, ruler), cells.masses), axis=1)
+    errors = noise * cells.noise[:, None] / np.maximum(cells.masses, 1e-9)
+    errors = errors[:, 1:] + errors[:, :-1]
+    steps = fitted + ratio(fitted**2, fitted**2 + errors) * (seen - fitted)
+    cut = np.where(fitted > 0, steps, -np.inf).argmax(axis=1)
 
     def may_hold(sizes: np.ndarray, variances: np.ndarray, best: np.ndarray) -> np.ndarray:
-        doubt = np.sqrt(noise * (variances + variances[words, best, None]))
-        return np.asarray(sizes + ndtri(1 - LEVEL / 2) * doubt >= largest)
+        doubt = ndtri(1 - LEVEL / 2) * np.sqrt(variances + variances[words, best, None])
+        return np.asarray(sizes + doubt >= steps[words, cut, None])
 
-    rises = np.vecdot(path.betas, ruler)
-    large = may_hold(rises, np.diagonal(path.error, 0, 1, 2).clip(0), rises[:, 1:].argmax(1) + 1)
+    rises, unsure = np.vecdot(path.betas, ruler), np.diagonal(path.error, 0, 1, 2).clip(0)
+    large = may_hold(rises, noise * unsure, rises[:, 1:].argmax(axis=1) + 1)
     under_way = (path.moves[:, 1:] > LEVEL / 2) & (path.moves[:, :-1] < 1 - LEVEL / 2)
-    places = ratio(np.vecdot(cells.sums, ruler), cells.masses)
-    errors = cells.noise[:, None] / np.maximum(cells.masses, 1e-9)
-    likely = may_hold(np.diff(places, axis=1), errors[:, 1:] + errors[:, :-1], cut)
-    likely &= (under_way & large[:, None]).any(axis=2)
+    likely = may_hold(seen, errors, cut) & (under_way & large[:, None]).any(axis=2)
     earlier = np.cumsum(counts, axis=1)[:, :-1]
     likely |= abs(earlier - earlier[words, cut, None]) < MIN_USES
-    return np.asarray(likely & (earlier > 0) & (earlier < counts.sum(axis=1, keepdims=True)))
+    return cut, likely & (earlier > 0) & (earlier < counts.sum(axis=1, keepdims=True))
 
 
 def _last(marks: np.ndarray) -> np.ndarray:

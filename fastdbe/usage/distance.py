@@ -57,11 +57,8 @@ class Gap(NamedTuple):
         singles -= 2 * by_step * by_middle * self.along_both
         constant, slope = ratio(2 * self.pairs, scale**2), ratio(singles, scale * self.seen)
         freedom = np.maximum(self.freedom, 1).round()
-        low, high = (stdtrit(freedom, 1 - LEVEL / 2 / n) ** 2 for n in (choices, 1))
-        return [
-            signed_root(invert(value, low * constant, low * slope, -1)),
-            signed_root(invert(value, high * constant, high * slope, 1)),
-        ]
+        square = stdtrit(freedom, 1 - LEVEL / 2 / choices) ** 2
+        return [signed_root(invert(value, square * constant, square * slope, s)) for s in (-1, 1)]
 
 
 def relative(squared: np.ndarray, specificity: np.ndarray) -> np.ndarray:

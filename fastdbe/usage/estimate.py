@@ -14,8 +14,8 @@ import pandas as pd
 
 from fastdbe.support.arrays import ratio
 from fastdbe.usage.agreement import Agreement, agree
-from fastdbe.usage.contrasts import Layout, contrast, run_of
-from fastdbe.usage.dates import Dates, read_dates, undated
+from fastdbe.usage.contrasts import Layout, along, run_of
+from fastdbe.usage.dates import Dates, pace, read_dates, undated
 from fastdbe.usage.design import Design
 from fastdbe.usage.distance import LEVEL, Gap
 from fastdbe.usage.path import Cells, fit_path
@@ -48,17 +48,16 @@ def estimate(design: Design, batch: Batch, layout: Layout) -> Estimates:
 
     gap, dated = test.gap, np.ones(len(moved), bool)
     if len(design.span_of) > 2:
-        contrasts = contrast(design, batch, layout.segments, layout.strata, profiles[..., None])
-        ends = agree(batch, layout._replace(contrasts=contrasts), profiles[..., None])
+        ends = agree(batch, along(design, batch, layout, profiles, masses), profiles[..., None])
         # A path with too few witnesses at one end gives way to the test's best cut.
         gap = Gap(*np.where(np.isnan(ends.p_value), test.gap, ends.gap))
         dated = ~np.isnan(ends.p_value[moved])
     dates = undated(counts, design.span_starts[cuts + 1])
-    pace = (np.arange(counts.shape[1]) == dates.changepoint[:, None]).astype(np.float32)
     occam, choices = np.zeros(len(tested)), np.ones(len(tested))
     occam[moved], choices[moved] = path.occam, path.choices
-    for values, found in zip((*dates, pace), (*fitted, path.pace(counts[moved] > 0)), strict=True):
+    for values, found in zip(dates, fitted, strict=True):
         values[moved[dated]] = found[dated]
+    profiles[moved[~dated]] = design.cuts.T[cuts[moved[~dated]]]
 
     low, high = gap.interval(choices)
     # A step too faint to be dated may still lie elsewhere than where the word was split.
@@ -76,7 +75,7 @@ def estimate(design: Design, batch: Batch, layout: Layout) -> Estimates:
         "effect_high": high,
         "ratios": ratios,
         "expected": expected,
-        "pace": pace[moved],
+        "pace": pace(profiles[moved]),
     }
 
 
@@ -114,6 +113,8 @@ def with_scores(batches: Sequence[Estimates], prior: Sequence[float] | None) -> 
     ratios, expected = columns.pop("ratios"), columns.pop("expected")
     shares = fit_prior(ratios) if prior is None else np.array(prior)
     sizes = posterior(ratios, shares)
-    found = pd.DataFrame(columns).assign(score=np.vecdot(sizes, expected), chance=1 - sizes[:, 0])
+    # With no sign of a change and the odds against one, the mean shows only how rare a word is.
+    score = np.vecdot(sizes, expected) * ((sizes[:, 0] < 0.5) | (columns["effect"] > 0))
+    found = pd.DataFrame(columns).assign(score=score, chance=1 - sizes[:, 0])
     found.attrs["prior"] = shares.tolist()
     return found

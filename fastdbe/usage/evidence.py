@@ -28,7 +28,7 @@ class Evidence:
     """All that one pass over some words' uses found."""
 
     figures: pd.DataFrame  # of `estimate`: a row for each word, or word and community, with a test
-    pace: np.ndarray  # of `Path.pace`, for the rows with a p-value under LEVEL
+    pace: np.ndarray  # of `dates.pace`, for the rows with a path
     sides: Sides | None  # these two are left out with communities
     rates: Rates | None
 

@@ -53,11 +53,6 @@ class Path(NamedTuple):
         turn = (self.squares(start - earliest, 0) > self.squares(end - earliest, 0))[..., None]
         return np.where(turn, end, start), np.where(turn, start, end)
 
-    def pace(self, filled: np.ndarray) -> np.ndarray:
-        """The length of the step into each period, as a share of the chord's."""
-        steps = self.squares(np.diff(self.moves, axis=1, prepend=self.moves[:, :1]), 0)
-        return np.sqrt(ratio(steps, self.squares(np.subtract(*self.chord(filled)), 0)))
-
 
 class Ramps(NamedTuple):
     """The ramps of two steps or more between some evenly spaced periods, the knots.

@@ -92,3 +92,11 @@ def test_dates_dealt_at_random(model, periods, by):
         p.extend(Usage(corpus, space).evidence(Comparison(scope=Scope(by))).figures["p_value"])
     assert 0.01 < np.mean(np.array(p) < 0.05) < 0.06
     assert min(p) > 1e-5
+
+
+def test_regular_authors_who_take_up_a_word_in_a_new_sense_are_heard(writer):
+    w = writer(14)
+    for year in (2000, 2001):
+        w.add(2400, year, range(120)).add(90, year, range(30, 120), "taken", topic=0)
+    w.add(600, 2001, range(30), "taken", topic=1)
+    assert w.train(epochs=2).changes().set_index("word").loc["taken", "q_value"] < 0.01

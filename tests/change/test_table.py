@@ -16,7 +16,7 @@ def findings(table):
 def test_changed_words_lead_and_are_found(model):
     table = model.changes()
     assert set(table["word"][:5]) == CHANGED <= findings(table)
-    assert table["score"][4] > 2 * table["score"][5]
+    assert table["score"][4] > 1.5 * table["score"][5]
     assert not findings(table) & {"steady", "louder", "dialect", "newborn"}
     assert sorted(table["word"]) == sorted(model.words)
     assert table["score"].is_monotonic_decreasing

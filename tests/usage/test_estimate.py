@@ -112,6 +112,7 @@ def test_the_prior_is_fitted_to_the_share_of_words_that_moved(trial, moving, sha
     moved = np.arange(300) < 300 * share
     found = made.figures(moving(300, dates, 0.8 * moved))
     assert found["score"][~moved].mean() < 0.05
+    assert (found["score"][~moved] == 0).mean() > 0.3
     assert not share or found["score"][moved].mean() == pytest.approx(distance(0.8), abs=0.04)
     assert (found["chance"] > 0.95).mean() == pytest.approx(share, abs=0.03)
 

@@ -39,7 +39,7 @@ def case(trial, moving, layout, periods, authors, length):
 
 
 @pytest.mark.parametrize("layout", ["apart", "panel", "controlled"])
-@pytest.mark.parametrize(("periods", "authors"), [(2, 7), (2, 17), (3, 9), (6, 48), (4, 130)])
+@pytest.mark.parametrize(("periods", "authors"), [(2, 7), (2, 17), (3, 9), (6, 48), (20, 130)])
 def test_the_test_and_the_effect(trial, moving, layout, periods, authors):
     made, contexts, word = case(trial, moving, layout, periods, authors, 0.25)
     batch = made.holding(contexts)
@@ -47,11 +47,11 @@ def test_the_test_and_the_effect(trial, moving, layout, periods, authors):
 
     profile = np.linspace(0, 1, periods, dtype=np.float32)[None, :, None] ** 2
     laid = lay_out(made.design, batch)
-    own = contrasts.contrast(made.design, batch, laid.segments, laid.strata, profile)
-    np.testing.assert_allclose(
-        own[:, 0], twin.contrast(word, profile[0, word.period, 0]), atol=3e-3
-    )
-    gap = agreement.agree(batch, laid._replace(contrasts=own), profile).gap
+    masses = np.bincount(batch.periods, batch.weights)[None]
+    laid = contrasts.along(made.design, batch, laid, profile[..., 0], masses)
+    expected = twin.contrast(word, profile[0, word.period, 0].astype(float))
+    np.testing.assert_allclose(laid.contrasts[:, 0], expected, atol=3e-3)
+    gap = agreement.agree(batch, laid, profile).gap
     found = np.ravel([gap.distance(), *gap.interval(3)])
     expected = twin.effect(word, profile[0, word.period, 0].astype(float), 3)
     np.testing.assert_allclose(found * abs(found), expected * abs(expected), atol=2e-3)

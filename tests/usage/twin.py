@@ -28,20 +28,27 @@ class Word:
         return np.average(values[among], axis=0, weights=self.w[among])
 
 
+def step_contrast(word, cut):
+    """Being after a cut, less what each use's witness leads one to expect."""
+    t = 1.0 * (word.span > cut)
+    if word.exposure is None:
+        return t - word.mean(t)
+    exposure, observed = word.exposure[word.witness], np.bincount(word.span, word.w)
+    rates = np.ones(len(observed))
+    for _ in range(500):
+        rates = observed / (word.w / (exposure @ rates) @ exposure)
+    p = exposure[:, cut + 1 :] @ rates[cut + 1 :] / (exposure @ rates)
+    same = word.witness == word.witness[:, None]
+    n, after = same.sum(axis=1), same @ t
+    one_sided = (1 - p) * ((after == n) - p**n) - p * ((after == 0) - (1 - p) ** n)
+    return t - after / n + one_sided
+
+
 def contrast(word, f):
-    """Each use's f, less what its witness and then its stratum lead one to expect."""
-    c = f - word.mean(f)
-    if word.exposure is not None:
-        spans, exposure = range(word.exposure.shape[1]), word.exposure[word.witness]
-        observed, rates = np.bincount(word.span, word.w, len(spans)), np.ones(len(spans))
-        for _ in range(500):
-            rates = observed / (word.w / (exposure @ rates) @ exposure)
-        typical = np.array([word.mean(f, word.span == s) if observed[s] else 0 for s in spans])
-        expected = exposure @ (rates * typical) / (exposure @ rates)
-        same = word.witness == word.witness[:, None]
-        n = same.sum(axis=1)
-        trust = np.minimum(0.8 ** (n - 2), 1)
-        c = f - trust * expected - (1 - trust) * (same @ f / n)
+    """The same for any profile f, and then less its stratum's mean."""
+    levels = np.array([word.mean(f, word.span == s) for s in range(word.span.max() + 1)])
+    c = f - levels[word.span]
+    c += sum(rise * step_contrast(word, cut) for cut, rise in enumerate(np.diff(levels)) if rise)
     if word.stratum.any():
         c -= [word.mean(c, word.stratum == own) for own in word.stratum]
     return c
@@ -105,7 +112,7 @@ def effect(word, f, choices=1):
             lambda d: (d - r) ** 2 - q**2 * (constant + slope * max(d, 0)), r, far
         )
 
-    values = np.array([r, end(-50, 0.025 / choices), end(50, 0.025)])
+    values = np.array([r, end(-50, 0.025 / choices), end(50, 0.025 / choices)])
     return np.sign(values) * np.sqrt(np.minimum(abs(values), 2))
 
 
