@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fastdbe.corpus import Corpus
-from fastdbe.corpus.canonical import hash_members
+from fastdbe.corpus.canonical import hash_members, mix
 from fastdbe.usage.controls import WITHIN_SHARE
 from fastdbe.usage.native import loops
 
@@ -30,7 +30,9 @@ def named_witnesses(corpus: Corpus, by: str | None) -> Witnesses:
     if column is not None and (column != "document" or column in corpus.columns):
         codes, values = corpus.codes(column)
         if by is not None or len(values) > 1:
-            return Witnesses(column, hash_members(codes, corpus.text_hashes))
+            # Lengths come first, so that a few more words in the vocabulary move no witness.
+            lengths = hash_members(codes, mix(corpus.ends - corpus.starts)) << 40
+            return Witnesses(column, lengths | hash_members(codes, corpus.text_hashes) >> 24)
     return Witnesses("document", None)
 
 
