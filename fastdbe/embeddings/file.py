@@ -17,7 +17,7 @@ from fastdbe.features import restore
 
 VERSION = 2
 _PLAIN = ("words", "periods", "walk", "corpus_options", "stages", "pretrained")
-_OPTIONAL = ("presence", "support")
+_OPTIONAL = ("presence", "support", "topics")
 _MEMBERSHIP = ("pairs", "uses", "cells", "edges")
 
 
@@ -135,6 +135,7 @@ def decode(version: int, meta: dict[str, Any], arrays: dict[str, np.ndarray]) ->
         features=features,
         presence=arrays.get("presence"),
         support=arrays.get("support"),
+        topics=arrays.get("topics"),
         membership=membership,
         evidence=tables_from("evidence/", arrays),
     )

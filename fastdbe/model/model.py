@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from fastdbe import change, export, report, transform
+from fastdbe import change, export, report, sense, transform
 from fastdbe.change.analysis import Analysis, authors_digest
 from fastdbe.corpus import Corpus
 from fastdbe.embeddings import file, inspection, likelihood, logits
@@ -23,6 +23,7 @@ class Model(Analysis):
     """
 
     changes = change.changes
+    senses = sense.senses
     examples = change.examples
     trajectory = change.trajectory
     community_changes = change.community_changes
@@ -85,6 +86,8 @@ class Model(Analysis):
 
     def save(self, path: StrPath) -> None:
         """Write the model to one file, atomically. The file holds no document text."""
+        if self.corpus is not None:
+            self.topic_vectors()
         meta, arrays = file.encode(self)
         meta["witnesses"] = self.witness_digests()
         save_arrays(path, "model", file.VERSION, meta, arrays | self.tables.encode())
