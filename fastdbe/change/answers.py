@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from fastdbe.change.passages import passages
 from fastdbe.encoder import EncodedUsage, Encoder
 from fastdbe.support.errors import InputError
 from fastdbe.usage import LEVEL, METHOD, Comparison, Term, Usage, find_terms, q_values
@@ -49,7 +48,7 @@ def answer(
         raise InputError("an encoder is too slow for the whole vocabulary: name some with words=")
     else:
         with model.analysing(name) as usage:
-            table, phrases = compute(EncodedUsage(usage, encoder, passages), comparison, terms), []
+            table, phrases = compute(EncodedUsage(usage, encoder), comparison, terms), []
     if terms:
         table = table[table["word"].isin([term.name for term in terms])]
     if phrases:

@@ -45,8 +45,10 @@ def examples(
     with model.analysing("examples") as usage:
         corpus, design = usage.corpus, usage.design()
         periods = np.where(chosen_documents(corpus, where), corpus.period_ids, -1)
-        uses = usage.sample(design, [term], cells=periods.take)
-        changepoint = usage.changepoint(design, uses)
+        uses = usage.net(design, usage.sample(design, [term], cells=periods.take))
+        # A word without a changepoint is split in the middle of the periods where it occurs.
+        used, tested = np.unique(uses.periods), usage.test(design, uses)["changepoint"]
+        changepoint = next(iter([*tested, *used[len(used) // 2 :]]), 0)
         second = corpus.period_ids >= changepoint
         if period is not None:
             second = chosen_documents(corpus, where, period)

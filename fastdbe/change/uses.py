@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from fastdbe.change.passages import passages
 from fastdbe.change.selection import Where, chosen_documents
+from fastdbe.corpus.passages import passages
 from fastdbe.usage import find_term
 
 if TYPE_CHECKING:

@@ -78,7 +78,7 @@ def senses(
         print_table(tables[show or (Part.senses if group is None else Part.shares)](), format)
         return
     from fastdbe.change.answers import describe
-    from fastdbe.change.passages import cut_passage
+    from fastdbe.corpus.passages import cut_passage
 
     table, shares = found.table, found.shares(group)
     print(printable(f"{table.attrs['count']:,} uses read. {' '.join(describe(table))}"))

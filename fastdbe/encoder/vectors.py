@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from fastdbe.corpus import Corpus
+from fastdbe.corpus.passages import passages
 from fastdbe.encoder.transformer import load_transformer
 from fastdbe.support.arrays import unit
 from fastdbe.support.errors import InputError
@@ -20,8 +21,6 @@ from fastdbe.usage import Batch, Comparison, Evidence, Term, Usage
 
 #: A Hugging Face name, a folder, or a function from (texts, starts, ends) to a row for each use.
 Encoder = str | os.PathLike[str] | Callable[[list[str], list[int], list[int]], Any]
-#: From a corpus, a word, and its uses' documents and places to those texts, starts and ends.
-Passages = Callable[[Corpus, str, np.ndarray, np.ndarray], tuple[list[str], list[int], list[int]]]
 Use = tuple[str, int, int]
 
 ENCODED_USES = 500  # sampled of a word
@@ -38,14 +37,14 @@ class EncodedUsage(Usage):
     An encoder reads only the terms, so the drift that all words share is unknown and stays in.
     """
 
-    def __init__(self, usage: Usage, encoder: Encoder, passages: Passages):
+    def __init__(self, usage: Usage, encoder: Encoder):
         if not (callable(encoder) or isinstance(encoder, str | os.PathLike)):
             raise InputError(
                 "encoder must be a Hugging Face name, a folder, or a function of (texts, starts, "
                 f"ends), not {encoder!r}"
             )
         vars(self).update(vars(usage))
-        self._plain, self._encoder, self._passages = usage, encoder, passages
+        self._plain, self._encoder = usage, encoder
 
     def encoded(self, design: Any, terms: Sequence[Term]) -> tuple[Batch, np.ndarray]:
         """A sample of the terms' uses, and a row of length about 1 for each, on the principal axes
@@ -78,7 +77,7 @@ class EncodedUsage(Usage):
 
     def _uses(self, word: str, documents: np.ndarray, places: np.ndarray) -> list[Use]:
         """The passages, with the lemma in place of any other form: forms would pass for senses."""
-        uses, found = [], self._passages(self.corpus, word, documents, places)
+        uses, found = [], passages(self.corpus, word, documents, places)
         for text, start, end in zip(*found, strict=True):
             if (written := text[start:end]).casefold() != word.casefold():
                 written = word[0].upper() + word[1:] if written[:1].isupper() else word

@@ -13,12 +13,13 @@ from fastdbe.change.community_changes import community_table
 from fastdbe.change.relative import relative_change
 from fastdbe.corpus import Corpus
 from fastdbe.corpus.coding import require_corpus
+from fastdbe.corpus.kinds import word_kinds
 from fastdbe.lm.devices import using_threads
 from fastdbe.lm.fitted import Fitted
 from fastdbe.lm.segments import FIRST_WORD
 from fastdbe.lm.states import HiddenStates
 from fastdbe.support.errors import InputError, check_choice
-from fastdbe.usage import Comparison, Scope, Usage, word_kinds
+from fastdbe.usage import Comparison, Scope, Usage
 
 logger = logging.getLogger(__name__)
 

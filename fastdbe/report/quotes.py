@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from fastdbe.change.passages import Forms, cut_passage, spelling
+from fastdbe.corpus.passages import Forms, cut_passage, spelling
 from fastdbe.report.screen import as_dicts
 
 REACH = 160  # characters that a quotation keeps on each side

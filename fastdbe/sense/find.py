@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastdbe.change.passages import passages
 from fastdbe.encoder import EncodedUsage, Encoder
 from fastdbe.sense.clusters import Points, divide, fold_order
 from fastdbe.sense.result import Senses, checked_names
@@ -75,7 +74,7 @@ def find_senses(
         if encoder is None:
             batch, encoded = usage.sample(design, [term]), None
         else:
-            batch, encoded = EncodedUsage(usage, encoder, passages).encoded(design, [term])
+            batch, encoded = EncodedUsage(usage, encoder).encoded(design, [term])
         if not len(batch.words):
             raise InputError(f"{term.name!r} does not occur in the documents that were chosen")
         order, witnesses = fold_order(batch.witnesses)

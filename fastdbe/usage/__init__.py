@@ -11,7 +11,6 @@ from fastdbe.usage.copies import find_copies
 from fastdbe.usage.dates import SHAPES
 from fastdbe.usage.distance import LEVEL
 from fastdbe.usage.evidence import METHOD, Evidence, evidence_key
-from fastdbe.usage.kinds import word_kinds
 from fastdbe.usage.means import Means
 from fastdbe.usage.polarization import distances
 from fastdbe.usage.sample import Batch, Contexts, Windows
@@ -20,34 +19,3 @@ from fastdbe.usage.sides import SHOWN
 from fastdbe.usage.space import Space, discriminants
 from fastdbe.usage.steps import Steps, community_steps, word_steps
 from fastdbe.usage.usage import Usage
-
-__all__ = [
-    "LEVEL",
-    "METHOD",
-    "SHAPES",
-    "SHOWN",
-    "Axis",
-    "Batch",
-    "Comparison",
-    "Contexts",
-    "Evidence",
-    "Means",
-    "Scope",
-    "Space",
-    "Steps",
-    "Term",
-    "Usage",
-    "Windows",
-    "as_tuple",
-    "community_steps",
-    "default_controls",
-    "discriminants",
-    "distances",
-    "evidence_key",
-    "find_copies",
-    "find_term",
-    "find_terms",
-    "q_values",
-    "word_kinds",
-    "word_steps",
-]

@@ -55,16 +55,9 @@ def read_dates(path: Path, cells: Cells, counts: np.ndarray) -> tuple[np.ndarray
     onset, settled = _last(early & (way <= EDGE)) + 1, (~early & (way >= 1 - EDGE)).argmax(axis=1)
     # The chance that one jump makes nearly all of the change.
     at_once = np.max(path.sudden * (rises >= 1 - 2 * EDGE), axis=1)
-    shapes = [
-        filled.sum(axis=1) < 3,
-        level[:, -1] < 0.5,
-        at_once < 2 * EDGE,
-        at_once > 1 - 2 * EDGE,
-    ]
-    shape = np.select(
-        shapes, [SHAPES.index(s) for s in ("unclear", "temporary", "gradual", "abrupt")]
-    )
-    onset, settled = (np.where(shapes[-1], changepoint, ends) for ends in (onset, settled))
+    abrupt, gradual = at_once > 1 - 2 * EDGE, at_once < 2 * EDGE
+    shape = np.select([filled.sum(axis=1) < 3, level[:, -1] < 0.5, gradual, abrupt], [0, 3, 2, 1])
+    onset, settled = (np.where(abrupt, changepoint, ends) for ends in (onset, settled))
     interval = likely.argmax(axis=1) + 1, _last(likely) + 1
     return profile, Dates(changepoint, *interval, onset, settled, shape)
 

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from fastdbe.corpus import Corpus
+from fastdbe.corpus.kinds import word_kinds
 from fastdbe.support.blas import one_blas_thread
 from fastdbe.usage.batches import Result, map_batches
 from fastdbe.usage.collocation import Collocation
@@ -22,7 +23,6 @@ from fastdbe.usage.design import PARTS, Design, make_design, plain_design
 from fastdbe.usage.drift import Drift, fit_drift, moments, sample_words
 from fastdbe.usage.estimate import Estimates, estimate, with_scores
 from fastdbe.usage.evidence import Evidence, about
-from fastdbe.usage.kinds import word_kinds
 from fastdbe.usage.means import period_means
 from fastdbe.usage.rates import Frequency, Rates
 from fastdbe.usage.sample import USES, Batch, Cells, Contexts, Uses, in_design, read
@@ -149,15 +149,6 @@ class Usage:
         figures = with_scores([estimate(design, batch, lay_out(design, batch))], None)
         figures.attrs |= about(design, figures)
         return figures
-
-    def changepoint(self, design: Design, batch: Batch) -> int:
-        """That of a batch's one word or, if it has none, the middle of the periods where it occurs.
-        The batch is left `net`."""
-        layout, used = lay_out(design, batch), np.unique(batch.periods)
-        if len(used):
-            self.drift(design).remove(design, batch, layout)
-        found = estimate(design, batch, layout)
-        return int(found["changepoint"][0] if found else used[len(used) // 2] if len(used) else 0)
 
     means = staticmethod(period_means)
 

@@ -12,7 +12,6 @@ from fastdbe.usage.native import loops
 
 #: The tokens of a passage that stands in for a witness: several times what shares a topic.
 PASSAGE = 5 * loops.TOPIC_PASSAGE
-NONE, SCARCE, AMPLE = range(3)
 
 
 class Witnesses(NamedTuple):
@@ -44,10 +43,10 @@ def choose_witnesses(
     With `fine` that also happens if they are scarce.
     """
     keys = documents if meant.keys is None else meant.keys[documents]
-    plenty = _plenty(keys, spans) if spans.any() else AMPLE
-    if plenty > (SCARCE if fine else NONE):
-        return meant._replace(scarce=plenty == SCARCE)
-    whole = meant.keys is not None and _plenty(documents, spans) == AMPLE
+    enough, scarce = _plenty(keys, spans) if spans.any() else (True, False)
+    if enough and not (fine and scarce):
+        return meant._replace(scarce=scarce)
+    whole = meant.keys is not None and _plenty(documents, spans) == (True, False)
     name, kind = "document" if whole else "passage", f"values of {meant.name!r}"
     advice = (
         'by="document" treats documents as independent.'
@@ -62,16 +61,16 @@ def choose_witnesses(
     return Witnesses(name, None, note)
 
 
-def _plenty(keys: np.ndarray, spans: np.ndarray) -> int:
-    """NONE unless some cut has enough witnesses, and half of those on each side; and then SCARCE if
-    they fill under half of the buckets, and the usual span has too few to be a side."""
+def _plenty(keys: np.ndarray, spans: np.ndarray) -> tuple[bool, bool]:
+    """Whether some cut has enough witnesses, and half of those on each side; and whether they are
+    scarce: they fill under half of the buckets, and the usual span has too few to be a side."""
     least, (witnesses, distinct) = loops.MIN_WITNESSES, pd.factorize(keys)
     present = np.zeros((spans.max() + 1, len(distinct)), bool)
     present[spans, witnesses] = True
     before, after = (np.logical_or.accumulate(p).sum(axis=1) for p in (present, present[::-1]))
     scarce = 2 * len(distinct) < loops.MAX_BUCKETS and 2 * np.median(present.sum(axis=1)) < least
     sided = (2 * np.minimum(before[:-1], after[-2::-1]) >= least).any()
-    return NONE if len(distinct) < least or not sided else SCARCE if scarce else AMPLE
+    return len(distinct) >= least and bool(sided), bool(scarce)
 
 
 def find_exposure(

@@ -94,8 +94,14 @@ def test_each_use_in_a_long_document_gets_its_own_passage(writer):
         w.add(1, year, [year], text=body)
     for use in w.train().uses("needle").itertuples():
         tokens = w.rows[use.row]["text"].replace(" .", "").split()
-        run = " ".join(tokens[max(use.place - 2, 0) : use.place + 3])
-        assert run in use.text.replace(" .", "") or " . ." in use.text
+        before, after = (
+            part.replace(".", "").split() for part in (use.text[: use.start], use.text[use.end :])
+        )
+        assert use.text[use.start : use.end] == "needle"
+        assert len(before) + len(after) >= 15
+        assert [*before, "needle", *after] == tokens[use.place - len(before) :][
+            : len(before + after) + 1
+        ]
 
 
 def test_dates_are_spelt_alike_whatever_the_source(posts):

@@ -3,8 +3,8 @@ import pytest
 
 from fastdbe import Corpus
 from fastdbe.change.answers import for_readers
-from fastdbe.usage.kinds import word_kinds
-from fastdbe.usage.numerals import find_numbers
+from fastdbe.corpus.kinds import word_kinds
+from fastdbe.corpus.numerals import find_numbers
 
 
 def marked(*texts):

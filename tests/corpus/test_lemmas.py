@@ -8,9 +8,9 @@ import pytest
 
 import fastdbe
 from fastdbe import Corpus, InputError
-from fastdbe.change.passages import passages
 from fastdbe.cli import main
 from fastdbe.corpus import tokenize
+from fastdbe.corpus.passages import passages
 from fastdbe.report.quotes import quotation
 
 SMALL = {"dim": 4, "epochs": 2, "threads": 1, "min_count": 2}

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastdbe.corpus import Corpus
-from fastdbe.usage.numerals import find_numbers
+from fastdbe.corpus.numerals import find_numbers
 
 TOKENS = 2_000_000  # whose capitals are read
 _ARTICLES = re.compile(
