@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
-from itertools import pairwise, takewhile
+from itertools import pairwise
 
 import numpy as np
 
@@ -47,13 +47,17 @@ def passages(
 def _locate(corpus: Corpus, text: str, word: str, document: int, place: int) -> int:
     """Where a use begins: search outwards from its share of the text, for its own neighbours."""
     tokens = corpus.tokens[corpus.starts[document] : corpus.ends[document]]
-    left, right = tokens[:place][: -NEIGHBORS - 1 : -1], tokens[place : place + 1 + NEIGHBORS]
-    known = ([corpus.words[i] for i in takewhile(lambda i: i >= 0, side)] for side in (left, right))
-    before, after = _pieces(" ".join(next(known)[::-1]))[::-1], _pieces(" ".join(next(known)))
+    left, right = tokens[:place][-NEIGHBORS:], tokens[place : place + 1 + NEIGHBORS]
+    # A word outside the vocabulary is an empty piece, which anything may be written for.
+    before, after = (
+        [piece for i in side for piece in (_pieces(corpus.words[i]) if i >= 0 else [""])]
+        for side in (left, right)
+    )
+    before.reverse()
     guess, pattern = len(text) * int(place) // len(tokens), spelling(corpus.forms(word))
 
     def written_as(piece: str, written: str) -> bool:
-        return piece == written or normalize(written) in corpus.forms(piece)[0]
+        return piece in (written, "") or normalize(written) in corpus.forms(piece)[0]
 
     def misfit(start: int) -> tuple[int, int]:
         earlier = _pieces(text[max(start - NEARBY, 0) : start])[::-1]
@@ -61,7 +65,7 @@ def _locate(corpus: Corpus, text: str, word: str, document: int, place: int) -> 
         equal = sum(map(written_as, before, earlier)) + sum(map(written_as, after, later))
         return len(before) + len(after) - equal, abs(start - guess)
 
-    reach = PASSAGE
+    reach = PASSAGE if (left >= 0).sum() + (right >= 0).sum() > NEIGHBORS else len(text)
     while reach < len(text):
         starts = (
             match.start() for match in pattern.finditer(text, max(guess - reach, 0), guess + reach)
@@ -69,7 +73,7 @@ def _locate(corpus: Corpus, text: str, word: str, document: int, place: int) -> 
         if fits := [start for start in starts if not misfit(start)[0]]:
             return min(fits, key=misfit)
         reach *= 4
-    # Something that the tokeniser dropped or respelt stands beside it.
+    # Too few neighbours are known, or one of them was dropped or respelt by the tokeniser.
     found, same = [match.start() for match in pattern.finditer(text)], tokens == tokens[place]
     if len(found) == same.sum():
         return int(found[same[:place].sum()])

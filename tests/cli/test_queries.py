@@ -96,7 +96,7 @@ def test_report_and_export_replace_no_file_unasked(cli, run, tmp_path):
 
 
 def test_controls_groups_and_chosen_words(cli, run):
-    assert "Controlled for: theme, party." in cli("changes", run).out
+    assert "Controlled for: party, theme." in cli("changes", run).out
     chosen = "--word", "cloud", "--word", "rain", "--control", "none"
     out = cli("changes", run, *chosen, "--where", "party=L", "--where", "party=R").out
     assert "of 2 tested" in out

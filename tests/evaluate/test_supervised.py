@@ -28,7 +28,7 @@ def test_labels_that_the_text_does_not_hold_stay_at_chance(models, parts):
 
 
 def test_a_capped_task_stays_balanced():
-    rows = ({"text": f"w{row} {'@ann' * (row % 5 == 0)}", "time": 2020} for row in range(3000))
+    rows = ({"text": f"a w{row} {'@ann' * (row % 5 == 0)}", "time": 2020} for row in range(3000))
     task = evaluate.conversation_task(fastdbe.Corpus.build(rows, min_count=1), max_examples=200)
     assert task.classes.mean() == pytest.approx(0.5, abs=0.08)
 
