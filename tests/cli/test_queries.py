@@ -105,7 +105,7 @@ def test_controls_groups_and_chosen_words(cli, run):
     out = cli(
         "differences", run, *groups, "--column", "who", "--period", 2019, "--period", 2020
     ).out
-    assert "Controlled for: period, theme, party." in out
+    assert "Controlled for: period, party, theme." in out
     assert "[/b]" in cli("community-changes", run, "--column", "theme", *chosen).out
     assert "from 2021" in cli("trajectory", run, "cloud", "--baseline", 2021).err
 
