@@ -122,8 +122,8 @@ class Store:
             return pick(self.swapped[name], slice(None))
         if name in self.documents.columns:
             return pick(self.documents.codes(name), self.slots)
-        authors = self.documents.codes(self.options["author"])
-        return pick(join(self.metadata, name, authors), self.slots)
+        codes, authors = self.documents.codes(self.options["author"])
+        return join(self.metadata, name, (codes[self.slots], authors))
 
 
 def _reopen(file: Path) -> Store:
