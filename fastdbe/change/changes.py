@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +19,7 @@ from fastdbe.change.answers import (
     ranked,
 )
 from fastdbe.change.neighbors import either_side
+from fastdbe.change.selection import Where
 from fastdbe.support.resources import together
 from fastdbe.usage import LEVEL, SHAPES, Comparison, Scope, Term, Usage, q_values
 
@@ -36,7 +37,7 @@ def changes(
     *,
     by: str | None = None,
     control: str | Sequence[str] | None = None,
-    where: Mapping[str, Any] | None = None,
+    where: Where = None,
     words: str | Iterable[str] | None = None,
     encoder: Encoder | None = None,
 ) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from fastdbe.change.answers import (
     ranked,
 )
 from fastdbe.change.relative import relative_change
+from fastdbe.change.selection import Where
 from fastdbe.corpus.canonical import in_sorted_order
 from fastdbe.support.errors import InputError
 from fastdbe.usage import LEVEL, Comparison, Scope, Term, Usage, q_values
@@ -35,7 +36,7 @@ def community_changes(
     column: str | None = None,
     by: str | None = None,
     control: str | Sequence[str] | None = None,
-    where: Mapping[str, Any] | None = None,
+    where: Where = None,
     words: str | Iterable[str] | None = None,
 ) -> pd.DataFrame:
     """Each word's change in each community that uses it.

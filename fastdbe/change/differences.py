@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import pandas as pd
 from fastdbe.change.answers import EFFECTS, answer, for_each_word, ranked
 from fastdbe.change.community_changes import group_column
 from fastdbe.change.neighbors import either_side
+from fastdbe.change.selection import Where
 from fastdbe.corpus.columns import find_column
 from fastdbe.usage import Comparison, Scope, Term, Usage, as_tuple
 
@@ -28,7 +29,7 @@ def differences(
     column: str | None = None,
     by: str | None = None,
     control: str | Sequence[str] | None = None,
-    where: Mapping[str, Any] | None = None,
+    where: Where = None,
     words: str | Iterable[str] | None = None,
     encoder: Encoder | None = None,
 ) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fastdbe.change.selection import Where
 from fastdbe.encoder import EncodedUsage, Encoder
 from fastdbe.sense.clusters import Points, divide, fold_order
 from fastdbe.sense.result import Senses, checked_names
@@ -33,7 +34,7 @@ def senses(
     *,
     k: int | None = None,
     cues: Mapping[str, str | Iterable[str]] | None = None,
-    where: Mapping[str, Any] | None = None,
+    where: Where = None,
     by: str | None = None,
     encoder: Encoder | None = None,
 ) -> Senses:
