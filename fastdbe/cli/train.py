@@ -62,6 +62,10 @@ Record = Annotated[str | None, _reading("The element of XML that is a document."
 Names = Annotated[
     str | None, _reading("The columns of a table without a header, with commas between.")
 ]
+Columns = Annotated[
+    str | None,
+    _reading("The other columns to keep, with commas between, or none.", "all"),
+]
 Lemmas = Annotated[
     str | None,
     _reading(
@@ -141,6 +145,7 @@ def train(
     filename: Filename = None,
     record: Record = None,
     names: Names = None,
+    columns: Columns = None,
     on: On = None,
     tokenizer: Tokenizer = None,
     lemmas: Lemmas = None,
@@ -224,6 +229,7 @@ def update(
     filename: Filename = None,
     record: Record = None,
     names: Names = None,
+    columns: Columns = None,
     on: On = None,
     tokenizer: Tokenizer = None,
     lemmas: Lemmas = None,
@@ -270,7 +276,7 @@ def library_options(given: Mapping[str, Any]) -> dict[str, Any]:
     """The options that were given, as the library takes them. The rest keep its defaults."""
     readers: dict[str, Any] = {"period": _period, "tokenizer": _function}
     readers |= {"author": _author, "order": _items, "phrases": _phrases}
-    readers |= {"names": _items, "on": _items, "lemmas": _lemmas}
+    readers |= {"names": _items, "on": _items, "lemmas": _lemmas, "columns": _columns}
     readers |= dict.fromkeys(("smoothing", "subsample", "shrinkage"), _number)
     options = {name: given[name] for name in (*_AS_GIVEN, *readers) if given.get(name) is not None}
     return options | {name: readers[name](options[name]) for name in readers.keys() & options}
@@ -282,6 +288,10 @@ def _author(text: str) -> str | bool:
 
 def _items(text: str) -> list[str]:
     return [item.strip() for item in text.removesuffix(",").split(",")]
+
+
+def _columns(text: str) -> list[str]:
+    return [] if text.strip().lower() in ("", "none") else _items(text)
 
 
 def _phrases(text: str) -> str | list[str]:

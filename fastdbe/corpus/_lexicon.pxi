@@ -15,6 +15,10 @@ cdef extern from *:
     """
     const uint64_t MIX, ONES, TOPS
     int trailing_zeros "__builtin_ctzll"(uint64_t) nogil
+    void prefetch "__builtin_prefetch"(const void*) nogil
+
+cdef enum:
+    AHEAD = 16
 
 
 cdef void* resized(void* block, int64_t size) except NULL nogil:
@@ -119,16 +123,32 @@ cdef class Lexicon:
             self.grow()
         return <int32_t>self.count - 1
 
-    def intern(self, const int64_t[::1] offsets, const uint8_t[::1] data):
-        """Return the id of each string, adding those that are new."""
+    def __len__(self):
+        return self.count
+
+    def intern(self, const int64_t[::1] offsets, const uint8_t[::1] data, bint add=True):
+        """Return the id of each string. One that is new is added or, without `add`, is -1."""
         result = np.empty(offsets.shape[0] - 1, np.int32)
         cdef int32_t[::1] ids = result
-        cdef int64_t i, size
+        cdef int64_t i, size, count = ids.shape[0]
         cdef const uint8_t* word
+        cdef uint64_t heads[AHEAD]
+        cdef uint64_t head
         with nogil:
-            for i in range(ids.shape[0]):
-                word, size = &data[0] + offsets[i], offsets[i + 1] - offsets[i]
-                ids[i] = self.add(word, size, head_of(word, size))
+            # A large table lies outside the cache, so each slot is fetched some words ahead.
+            for i in range(-AHEAD, count):
+                if i >= 0:
+                    word, size = &data[0] + offsets[i], offsets[i + 1] - offsets[i]
+                    head = heads[i & (AHEAD - 1)]
+                    ids[i] = self.add(word, size, head) if add else self.find(word, size, head).number - 1
+                if i + AHEAD < count:
+                    word, size = &data[0] + offsets[i + AHEAD], offsets[i + AHEAD + 1] - offsets[i + AHEAD]
+                    if offsets[i + AHEAD] + 8 <= data.shape[0] and size:
+                        head = load(word) & (~<uint64_t>0 >> (64 - 8 * min(size, 8)))
+                    else:
+                        head = head_of(word, size)
+                    heads[i & (AHEAD - 1)] = head
+                    prefetch(self.slots + (hash_of(word, size, head) & (self.capacity - 1)))
         return result
 
     def buffers(self):

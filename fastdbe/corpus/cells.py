@@ -4,10 +4,10 @@ import json
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime, time
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, pairwise
 from statistics import median
 from typing import Any
 
@@ -15,6 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastdbe.corpus._scan import Lexicon
 from fastdbe.support.errors import InputError
 
 TEXT = pa.large_string()
@@ -113,15 +114,21 @@ def plain_value(value: Any) -> str:
     return unicodedata.normalize("NFC", text.strip()) if text else ""
 
 
-def encode(chunks: Iterable[pa.Array]) -> Codes:
-    """Number a column's distinct values. A blank cell is missing."""
-    numbers = {"": -1}
-    typed = pa.chunked_array([as_text(chunk).fill_null("") for chunk in chunks], TEXT)
-    coded = [chunk for chunk in typed.dictionary_encode().chunks if len(chunk)]
-    values = map(plain_value, coded[-1].dictionary.to_pylist() if coded else ())
+def encode(chunks: Iterable[pa.Array], size: int | None = None) -> Codes:
+    """Number a column's distinct values. A blank cell is missing.
+
+    Given their number of cells, the chunks may come one at a time.
+    """
+    size = sum(map(len, chunks := list(chunks))) if size is None else size
+    lexicon, codes, cuts = Lexicon(), np.empty(size, np.int32), [0]
+    for chunk in filter(len, chunks):
+        cuts.append(cuts[-1] + len(chunk))
+        codes[cuts[-2] : cuts[-1]] = lexicon.intern(*string_buffers(as_text(chunk)))
+    numbers, values = {"": -1}, map(plain_value, strings_from(*lexicon.buffers()).to_pylist())
     known = np.array([numbers.setdefault(value, len(numbers) - 1) for value in values], np.int32)
-    codes = [np.empty(0, np.int32), *(known[chunk.indices.to_numpy()] for chunk in coded)]
-    return np.concatenate(codes), list(numbers)[1:]
+    for start, end in pairwise(cuts) if len(numbers) <= len(known) else ():
+        codes[start:end] = known[codes[start:end]]
+    return codes, list(numbers)[1:]
 
 
 def pick(column: Codes, indices: np.ndarray | slice) -> Codes:
@@ -199,11 +206,16 @@ def flattened(record: Mapping[Any, Any]) -> dict[str, Any]:
     return row
 
 
-def _keyed_by_data(rows: list[dict[str, Any]], counts: Counter[Any]) -> set[str]:
+def keyed_by_data(
+    counts: Mapping[Any, int], rows_with: Callable[[str], Iterable[Iterable[Any]]]
+) -> set[str]:
     """The nested fields whose keys are data, such as words or ids, from the rows of each name.
 
-    Such keys are many, mostly rare, and few in any one row.
+    Such keys are many, mostly rare, and few in any one row. `rows_with` gives the names in each
+    row, or at least in those that have a name with some prefix.
     """
+    if sum("." in str(name) for name in counts) <= _MANY_KEYS:
+        return set()
     keys: dict[str, dict[str, int]] = {}
     for name, count in counts.items():
         parts = str(name).split(".", _DEEPEST)
@@ -214,14 +226,14 @@ def _keyed_by_data(rows: list[dict[str, Any]], counts: Counter[Any]) -> set[str]
     for prefix, own in sorted(keys.items()):
         rare = len(own) > _MANY_KEYS and (len(own) > 1000 or median(own.values()) <= 2)
         if rare and not prefix.startswith((*found,)):
-            cut = len(prefix)
+            cut, rows = len(prefix), rows_with(prefix)
             inner = ((n[cut:] for n in map(str, row) if n.startswith(prefix)) for row in rows)
             sizes = filter(None, (len({n.partition(".")[0] for n in names}) for names in inner))
             found |= {prefix} if len(own) > min(3 * median(sizes), 1000) else set()
     return found
 
 
-def _fold_up(rows: list[dict[str, Any]], names: Iterable[Any], prefixes: set[str]) -> None:
+def fold_up(rows: list[dict[str, Any]], names: Iterable[Any], prefixes: set[str]) -> None:
     """Make one cell of all the fields under each prefix."""
     owners = {name: p for name in names for p in prefixes if str(name).startswith(p)}
     for row in rows if owners else ():
@@ -242,11 +254,16 @@ def _as_mapping(record: Any, number: int) -> Mapping[Any, Any]:
     return record
 
 
-def record_batches(records: Iterable[Any], split: bool = True) -> Iterator[pa.RecordBatch]:
-    """Batch dicts or named tuples. Nested fields get dotted names. Without `split`, one batch."""
+def record_batches(
+    records: Iterable[Any], split: bool = True, folded: Iterable[str] = ()
+) -> Iterator[pa.RecordBatch]:
+    """Batch dicts or named tuples. Nested fields get dotted names. Without `split`, one batch.
+
+    `folded` has the fields that were one cell in earlier batches.
+    """
     rows: list[dict[str, Any]] = []
     row: dict[str, Any]
-    size, flat, folded = 0, True, set[str]()
+    size, flat, folded = 0, True, set(folded)
     for number, record in enumerate(records):
         if type(record) is not dict:
             record = _as_mapping(record, number)
@@ -266,13 +283,24 @@ def record_batches(records: Iterable[Any], split: bool = True) -> Iterator[pa.Re
 
 def _batch_of(rows: list[dict[str, Any]], folded: set[str]) -> pa.RecordBatch:
     """`folded` gathers the fields that are one cell, so that later batches agree."""
-    names = dict.fromkeys(chain.from_iterable(rows))
-    if sum("." in str(name) for name in names) > _MANY_KEYS:
-        folded |= _keyed_by_data(rows, Counter(chain.from_iterable(rows)))
-    if folded:
-        _fold_up(rows, names, folded)
-        names = dict.fromkeys(chain.from_iterable(rows))
-    if len(names) > MAX_COLUMNS:
+    counts = Counter(chain.from_iterable(rows))
+    folded |= keyed_by_data(counts, lambda _: rows)
+    return folded_batch(rows, folded, counts)
+
+
+def check_fields(count: int) -> None:
+    """Refuse records with too many fields."""
+    if count > MAX_COLUMNS:
         raise InputError(f"the records have more than {MAX_COLUMNS:,} different fields")
+
+
+def folded_batch(
+    rows: list[dict[str, Any]], folded: set[str], names: Collection[Any]
+) -> pa.RecordBatch:
+    """Flat rows that have some `names`, with one cell for each field in `folded`."""
+    if folded:
+        fold_up(rows, names, folded)
+        names = dict.fromkeys(chain.from_iterable(rows))
+    check_fields(len(names))
     arrays = [column_array([row.get(name) for row in rows]) for name in names]
     return pa.record_batch(arrays, [str(name) for name in names])

@@ -11,13 +11,14 @@ import pandas as pd
 import pyarrow as pa
 
 from fastdbe.corpus.cells import TOKENS, as_text, is_list, text_array
-from fastdbe.corpus.columns import matches
+from fastdbe.corpus.columns import IfPresent, matches
 from fastdbe.corpus.corpus import Corpus
 from fastdbe.corpus.lemmas import Lemmas, with_forms_of
 from fastdbe.corpus.readers.header import wanted_keys
 from fastdbe.corpus.readers.listing import as_paths, suffixes_in
+from fastdbe.corpus.readers.naming import Naming
 from fastdbe.corpus.readers.request import FILE_OPTIONS, Request
-from fastdbe.corpus.readers.roles import named_batches
+from fastdbe.corpus.readers.sources import read_parts
 from fastdbe.corpus.tokenizer import (
     Split,
     Tokenizer,
@@ -28,7 +29,8 @@ from fastdbe.corpus.tokenizer import (
     split_texts,
     with_phrases,
 )
-from fastdbe.corpus.vocabulary import positions
+from fastdbe.corpus.vocabulary import is_verbatim, positions
+from fastdbe.corpus.workers import Workers
 from fastdbe.support.arrays import renumber
 from fastdbe.support.errors import InputError, listed
 
@@ -59,6 +61,7 @@ def options_like(like: Options, source: Any) -> dict[str, Any]:
     same = {name: like[name] for name in _REUSED if name in like}
     same["author"] = like["author"] or False
     same["order"] = like.get("order") if like["period"] is None else None
+    same["columns"] = None if like.get("columns") is None else [*map(IfPresent, like["columns"])]
     same["lemmas"] = Lemmas.kept(like)
     if like.get("suffixes") and suffixes_in(as_paths(source) or ()) & set(like["suffixes"]):
         same |= {name: like.get(name) for name in FILE_OPTIONS}  # for files of that kind
@@ -108,7 +111,7 @@ def as_corpus(
 
 def extended(words: list[str], corpus: Corpus) -> list[str]:
     """A model's words, and then those of a corpus that it lacks in any spelling."""
-    alike = corpus.options["tokenizer"] == "default"
+    alike = not is_verbatim(corpus.options)
     places = positions(text_array(corpus.words), text_array(words), alike).tolist()
     return words + [word for word, place in zip(corpus.words, places, strict=True) if place < 0]
 
@@ -134,9 +137,11 @@ def table_columns(table: Any, like: Options, roles: Sequence[str]) -> list[list[
     names = {role: like[role] if role in roles else None for role in ("text", "time", "author")}
     request = Request(wanted_keys(*names.values()), dated=like["period"] is not None)
     columns: list[list[Any]] = [[] for _ in roles]
-    for batch in named_batches(table, names, request):
+    naming = Naming(names, request, None)
+    parts = read_parts(table, request, naming.check)
+    for batch in (own for part in parts for own in naming.batches(part, Workers())):
         for cells, role in zip(columns, roles, strict=True):
-            array = batch[names[role]]
+            array = batch[naming.chosen[role]]
             tokens = role == "text" and (is_list(array.type) or pa.types.is_union(array.type))
             cells += (array if tokens else as_text(array)).to_pylist()
     return columns
@@ -157,7 +162,7 @@ def encode_texts(
             split = _split(list(run), are_lists, words, like, tokenizer)
             split = rewritten(split, lemmas.respell) if lemmas else split
             split = with_phrases(split, like.get("phrases", ()))
-            tokens.append(positions(split.words, known, like["tokenizer"] == "default")[split.ids])
+            tokens.append(positions(split.words, known, not is_verbatim(like))[split.ids])
             sizes.append(split.sizes.astype(np.int64))
     ends = np.cumsum(lengths := np.concatenate(sizes))
     return np.concatenate(tokens), ends - lengths, ends
@@ -184,7 +189,7 @@ def _split(
         texts = [" ".join(filter(None, sentences)) for sentences in lists.to_pylist()]
     if tokenizer is not None:
         return split_lists(call_tokenizer(tokenizer, text_array(texts)))
-    if like["tokenizer"] != "default":
+    if is_verbatim(like):
         raise InputError(
             "this model was not trained with the default tokeniser: give each text as a list of "
             "tokens or, to transform, pass the same function as tokenizer="

@@ -9,6 +9,10 @@ from fastdbe.support.errors import InputError
 WRAPPERS = ("", "tweet.", "data.", "object.", "record.", "post.", "post.record.", "commit.record.")
 
 
+class IfPresent(str):
+    """The name of a column to keep, which the source need not have."""
+
+
 def matches(name: str, columns: Collection[str]) -> list[str]:
     """The columns that `name` may mean: itself, or else those that differ in case or spacing."""
     if name in columns:
@@ -23,6 +27,12 @@ def matches(name: str, columns: Collection[str]) -> list[str]:
 def ending_in(name: str, columns: Collection[str]) -> list[str]:
     """The columns whose path ends with `name`, as meta.date does with date."""
     return [column for column in columns if name_key(column).endswith(f".{name_key(name)}")]
+
+
+def inside(name: str, columns: Collection[str]) -> list[str]:
+    """The columns that are fields of the nested object `name`, as user.id is of user."""
+    starts = tuple(f"{wrapper}{name_key(name)}." for wrapper in WRAPPERS)
+    return [column for column in columns if name_key(column).startswith(starts)]
 
 
 def find_column(name: str, columns: Collection[str], where: str, option: str = "") -> str:

@@ -12,24 +12,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastdbe.corpus import _count, parts
-from fastdbe.corpus.build import build_store
+from fastdbe.corpus.build import build_store, check_options, vocabulary_options
 from fastdbe.corpus.cells import Codes, text_array
 from fastdbe.corpus.columns import find_column
-from fastdbe.corpus.dates import check_date_format
 from fastdbe.corpus.index import Index
-from fastdbe.corpus.joining import check_key
 from fastdbe.corpus.lemmas import Lemmas, only_forms_of
 from fastdbe.corpus.merge import merge
 from fastdbe.corpus.periods import Period, assign_periods, check_order, check_period, spell_dates
-from fastdbe.corpus.phrases import check_phrases
-from fastdbe.corpus.readers.request import check_format, check_names
 from fastdbe.corpus.readers.roles import name_roles
 from fastdbe.corpus.skipping import skip_rows
-from fastdbe.corpus.spool import spill_folder
 from fastdbe.corpus.store import Store, claim_folder, open_store, save_store
 from fastdbe.corpus.tokenizer import Tokenizer
 from fastdbe.corpus.vocabulary import choose_words
-from fastdbe.support.errors import InputError, check_integer
+from fastdbe.support.errors import InputError
 from fastdbe.support.resources import resolve_threads
 from fastdbe.support.storage import Access, StrPath
 
@@ -89,11 +84,15 @@ class Corpus(Index):
         filename: str | None = None,
         record: str | None = None,
         names: Sequence[str] | None = None,
+        columns: Iterable[str] | None = None,
         path: StrPath | None = None,
         threads: int | None = None,
         progress: bool | None = None,
     ) -> "Corpus":
         """Read and encode a source once, out of core.
+
+        Inside `joblib.parallel_config(backend="dask")`, or that of another backend, its workers
+        read the files. The corpus is the same.
 
         Args:
             source: A file, pattern, folder, list of files, DataFrame, Arrow table or iterable of
@@ -122,55 +121,23 @@ class Corpus(Index):
             filename: A pattern that makes columns of a name's parts: "{time}-{author}-{title}.txt".
             record: The element of XML or vertical text that is a document.
             names: The columns of a table or of vertical text without a header.
-            path: A folder in which to keep the corpus for `Corpus.open`.
+            columns: The columns to keep beside the text, the time and the author; by default, all.
+            path: A folder in which to keep the corpus for `Corpus.open`. On a cluster, each file
+                that is read is kept there at once, and a call that is repeated goes on from them.
             threads: How many threads to use; by default, all usable cores.
             progress: Whether to show a progress bar; by default, only on a terminal.
         """
-        author = None if author is True else author
-        time = "+".join(map(str, time)) if isinstance(time, list | tuple) else time
-        for option, name in (("text", text), ("time", time), ("author", author or "author")):
-            if not isinstance(name, str) or not name:
-                raise InputError(f"{option} must be the name of a column, not {name!r}")
-        if record is not None and not (isinstance(record, str) and record.strip("<> ")):
-            raise InputError(
-                f'record must be the name of an element, such as "speech"; not {record!r}'
-            )
-        if tokenizer is not None and not callable(tokenizer):
-            raise InputError(f"tokenizer must be a function such as str.split, not {tokenizer!r}")
-        if day_first not in (None, True, False):
-            raise InputError(f"day_first must be True, False or None, not {day_first!r}")
-        period = None if order is not None and period == "year" else check_period(period)
-        options = {
-            "text": text,
-            "time": time,
-            "period": period,
-            "author": None if author == "" else author,
-            "tokenizer": "default" if tokenizer is None else "custom",
-            "phrases": check_phrases(phrases),
-            "encoding": encoding,
-            "day_first": day_first,
-            "date_format": check_date_format(date_format),
-            "order": check_order(order, period),
-            "format": check_format(format),
-            "filename": filename,
-            "record": record and record.strip("<> "),
-            "names": check_names(names),
-            "on": check_key(on, metadata),
-        } | _vocabulary_options(min_count, max_words)
-        folder = None if path is None else claim_folder(path)
+        options = check_options(dict(locals()))
         store = build_store(
             source,
             options,
             metadata=metadata,
             tokenizer=tokenizer,
+            folder=None if path is None else claim_folder(path),
             lemmas=Lemmas.asked(lemmas),
-            folder=spill_folder(folder),
             threads=resolve_threads(threads),
             progress=progress,
         )
-        if folder is not None:
-            store, kind = open_store(save_store(store, folder)), store.options["lemmas"]
-            store.options["lemmas"] = kind  # with the function, which no file holds
         return cls(store)
 
     @classmethod
@@ -193,7 +160,8 @@ class Corpus(Index):
         folder = claim_folder(path)
         if folder != self.path:
             store = self._store
-            save_store(store if store.origin is None else merge([store], self.words), folder)
+            own = store if store.origin is None else merge([store], self.words)
+            save_store(own, folder, resolve_threads(None))
 
     @property
     def path(self) -> Path | None:
@@ -311,7 +279,7 @@ class Corpus(Index):
 
     def column(self, column: str) -> np.ndarray:
         """Each document's value as a string, or None if it is missing."""
-        codes, values = self.codes(column)
+        codes, values = self._store.cells(find_column(column, self.columns, "the corpus"))
         return np.array([*values, None], object)[codes]
 
     def texts(self, indices: Iterable[int]) -> list[str]:
@@ -406,7 +374,7 @@ class Corpus(Index):
 
     def with_vocabulary(self, min_count: int = 5, max_words: int | None = 50_000) -> "Corpus":
         """The same documents in a vocabulary chosen from them alone."""
-        limits, tokens = _vocabulary_options(min_count, max_words), self._store.all_tokens()
+        limits, tokens = vocabulary_options(min_count, max_words), self._store.all_tokens()
         words = choose_words(tokens.lexicon, tokens.counts(), min_count, max_words)
         return Corpus(self._store.derive(words=words, options=self.options_in_full | limits))
 
@@ -469,10 +437,3 @@ class Corpus(Index):
     def _repr_html_(self) -> str:
         table = self.summary().dropna(axis="columns").to_html(index=False, max_rows=20)
         return f"<p>{html.escape(repr(self)[1:-1])}</p>{table}"
-
-
-def _vocabulary_options(min_count: int, max_words: int | None) -> dict[str, Any]:
-    return {
-        "min_count": check_integer("min_count", min_count, 1),
-        "max_words": None if max_words is None else check_integer("max_words", max_words, 1),
-    }

@@ -1,107 +1,149 @@
-"""The source's rows, kept as Arrow batches: raw text, dates and all other columns."""
+"""The source's rows, kept in blocks: raw text, dates and all other columns."""
 
-from collections.abc import Callable, Iterator
-from functools import cached_property
-from itertools import pairwise
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, partial
+from itertools import accumulate, pairwise, starmap
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from fastdbe.corpus.cells import TEXT, Codes, as_text, encode
-from fastdbe.corpus.spool import Spool
+from fastdbe.corpus.blocks import Block, Packed, Plain, write_plain
+from fastdbe.corpus.cells import TEXT, Codes, encode
+from fastdbe.corpus.spool import Shelf, Spool
+from fastdbe.corpus.workers import Workers
+from fastdbe.support.resources import resolve_threads
+
+# The `columns`, and the `rows` and `bytes` of each block.
+Layout = dict[str, Any]
+
+
+class Chunks(Sequence[pa.Array]):
+    """A column, block by block. A chunk is read each time that it is asked for, and not kept."""
+
+    def __init__(self, blocks: list[Block], name: str) -> None:
+        self._blocks, self._name = blocks, name
+
+    def __len__(self) -> int:
+        return len(self._blocks)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return Chunks(self._blocks[index], self._name)
+        return self._blocks[index].column(self._name)
+
+    def __iter__(self) -> Iterator[pa.Array]:
+        for block in self._blocks:
+            yield block.column(self._name)
+            block.let_go()
 
 
 class Documents:
-    """Arrow streams of one batch each, end to end. A batch may lack some of the columns.
+    """Blocks of rows, end to end. A block may lack some of the `columns`."""
 
-    `layout` has the column names and, for each batch, its rows and bytes. `data` may be a function
-    that returns the bytes, so that a saved corpus checks them only when they are needed.
-    """
-
-    def __init__(self, data: np.ndarray | Callable[[], np.ndarray], layout: dict[str, Any]) -> None:
-        self._data = data
-        self.layout = layout
-        self.columns: list[str] = layout["columns"]
-        self._first_rows = np.cumsum([0, *layout["rows"]])
+    def __init__(self, blocks: list[Block], columns: list[str]) -> None:
+        self.blocks, self.columns = blocks, columns
+        self._first_rows = np.cumsum([0, *(block.rows for block in blocks)])
         self._coded: dict[str, Codes] = {}
+
+    @classmethod
+    def of(cls, batches: Iterable[pa.RecordBatch]) -> "Documents":
+        """Keep some batches."""
+        shelf, blocks, columns = Shelf(), list[Block](), dict[str, None]()
+        for batch in batches:
+            blocks.append(Plain(len(batch), shelf.put(partial(write_plain, batch))))
+            columns |= dict.fromkeys(batch.schema.names)
+        shelf.finish()
+        return cls(blocks, list(columns))
+
+    @classmethod
+    def packed(cls, data: np.ndarray, layout: Layout, where: str = Block.where) -> "Documents":
+        """The blocks that `write` wrote."""
+        return cls.laid_out(Packed, lambda: data, layout, where)
+
+    @classmethod
+    def laid_out(
+        cls, kind: type[Block], data: Callable[[], np.ndarray], layout: Layout, where: str
+    ) -> "Documents":
+        """Blocks of one kind that lie end to end, in what messages call `where`."""
+
+        def block(rows: int, span: tuple[int, int]) -> Block:
+            made = kind(rows, lambda: data()[span[0] : span[1]])
+            made.where = where
+            return made
+
+        spans = pairwise(accumulate(layout["bytes"], initial=0))
+        return cls(list(starmap(block, zip(layout["rows"], spans, strict=True))), layout["columns"])
 
     def __len__(self) -> int:
         return int(self._first_rows[-1])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Documents, (self.data, self.layout)
+        return Documents.packed, self._packed
 
     @cached_property
-    def data(self) -> np.ndarray:
-        """The bytes of all the streams."""
-        return self._data() if callable(self._data) else self._data
+    def _packed(self) -> tuple[np.ndarray, Layout]:
+        """Kept, since a search pickles its corpus for every fit."""
+        layout = self.write(spool := Spool(), resolve_threads(None))
+        return spool.finish(), layout
 
-    @cached_property
-    def _batches(self) -> list[pa.RecordBatch]:
-        ends = np.cumsum([0, *self.layout["bytes"]])
-        streams = (pa.py_buffer(self.data[a:b]) for a, b in pairwise(ends))
-        return [pa.ipc.open_stream(stream).read_next_batch() for stream in streams]
+    def write(self, file: Any, threads: int) -> Layout:
+        """Write the columns that are shown as packed blocks, end to end."""
+        sizes = []
+        with Workers(threads) as workers:
+            for data in workers.map(_packed, self.blocks):
+                file.write(data)
+                sizes.append(len(data))
+        rows = [block.rows for block in self.blocks]
+        return {"columns": self.columns, "rows": rows, "bytes": sizes}
 
-    def chunks(self, name: str) -> list[pa.Array]:
+    def only(self, names: Iterable[str], coded: str | None) -> "Documents":
+        """These rows without other columns, and without other `codes` in memory than `coded`.
+
+        The blocks must have their `names`.
+        """
+        kept, shown = set(names), dict[int, dict[str, str]]()
+        blocks = []
+        for block in self.blocks:
+            if id(block.names) not in shown:  # which most blocks share
+                shown[id(block.names)] = {n: o for n, o in (block.names or {}).items() if n in kept}
+            blocks.append(type(block)(block.rows, block.data, shown[id(block.names)]))
+        other = Documents(blocks, [name for name in self.columns if name in kept])
+        other._coded = {name: codes for name, codes in self._coded.items() if name == coded}
+        return other
+
+    def chunks(self, name: str) -> Chunks:
         """A whole column, in the types that the source gave it."""
-        return [_column(batch, name) for batch in self._batches]
+        return Chunks(self.blocks, name)
 
     def codes(self, name: str) -> Codes:
         """A whole column, with its distinct values numbered."""
         if name not in self._coded:
-            self._coded[name] = encode(self.chunks(name))
+            self._coded[name] = encode(self.chunks(name), len(self))
         return self._coded[name]
 
     def take(self, name: str, slots: np.ndarray) -> pa.Array:
-        """Some cells of a column, as text."""
-        order = np.argsort(slots, kind="stable")
+        """Some cells of a column, as text. Only the pages that hold them are read."""
+        rising = bool((slots[1:] >= slots[:-1]).all())
+        order = slice(None) if rising else np.argsort(slots, kind="stable")
         ordered = slots[order]
         cuts = np.searchsorted(ordered, self._first_rows)
-        pieces = [pa.array([], TEXT)]
-        for i in np.flatnonzero(np.diff(cuts)):
+        pieces, used = [pa.array([], TEXT)], np.flatnonzero(np.diff(cuts)).tolist()
+        for i in used:
             rows = ordered[cuts[i] : cuts[i + 1]] - self._first_rows[i]
-            cells, adjacent = _column(self._batches[i], name), (np.diff(rows) == 1).all()
-            pieces.append(
-                as_text(cells.slice(rows[0], len(rows)) if adjacent else cells.take(rows))
-            )
-        taken = pa.concat_arrays(pieces)
-        return taken if np.array_equal(slots, ordered) else taken.take(np.argsort(order))
+            # The copy frees the cells from their page.
+            pieces.append(pa.concat_arrays([self.blocks[i].take(name, rows)]))
+            self.blocks[i].let_go()
+        taken = pieces[-1] if len(used) < 2 else pa.concat_arrays(pieces)
+        return taken if isinstance(order, slice) else taken.take(np.argsort(order))
 
     def runs(self, count: int) -> Iterator[slice]:
-        """Slices of `count` documents, each of about the size of an average batch."""
-        step = max(len(self) // max(len(self.layout["rows"]), 1), 1)
+        """Slices of `count` documents, each of about the size of an average block."""
+        step = max(len(self) // max(len(self.blocks), 1), 1)
         return (slice(start, start + step) for start in range(0, count, step))
 
 
-def _column(batch: pa.RecordBatch, name: str) -> pa.Array:
-    index = batch.schema.get_field_index(name)
-    return batch.column(index) if index >= 0 else pa.nulls(len(batch), TEXT)
-
-
-class DocumentWriter:
-    """Collects batches into `Documents`."""
-
-    def __init__(self, folder: Path | None = None) -> None:
-        self._spool = Spool(folder)
-        self._columns: dict[str, None] = {}
-        self._rows: list[int] = []
-        self._bytes: list[int] = []
-
-    def write(self, batch: pa.RecordBatch) -> None:
-        """Append a batch."""
-        before = self._spool.size
-        # The buffer gathers the many small writes of a stream, and lets large ones through.
-        sink = pa.BufferedOutputStream(pa.PythonFile(self._spool, "w"), 1 << 16)
-        with pa.ipc.new_stream(sink, batch.schema) as stream:
-            stream.write_batch(batch)
-        sink.detach()
-        self._columns |= dict.fromkeys(batch.schema.names)
-        self._rows.append(len(batch))
-        self._bytes.append(self._spool.size - before)
-
-    def finish(self) -> Documents:
-        """Return all that was written."""
-        layout = {"columns": list(self._columns), "rows": self._rows, "bytes": self._bytes}
-        return Documents(self._spool.finish(), layout)
+def _packed(block: Block) -> bytes:
+    data = block.packed()
+    block.let_go()
+    return data

@@ -3,7 +3,9 @@
 import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from copy import copy
+from dataclasses import dataclass
+from functools import cache, partial
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -51,21 +53,27 @@ def _tails(path: str) -> Iterator[str]:
     return ("/".join(parts[first:]) for first in range(len(parts)))
 
 
+def _row_of_value(rows: dict[str, int], value: str) -> int:
+    """A column of numbers with a gap is saved as 7.0."""
+    return rows.get(value, rows.get(value.removesuffix(".0"), rows.get(f"{value}.0", -1)))
+
+
+def _row_of_file(whole: dict[str, int], tails: dict[str, int], value: str) -> int:
+    """Of two names of one file, either may have more of its folders."""
+    own = list(_tails(value))
+    return next((whole[tail] for tail in own if tail in whole), tails.get(own[0], -1))
+
+
 def _finder(keys: Sequence[str | None], files: bool) -> Callable[[str], int]:
-    """A value's row, or -1. Of two names of one file, either may have more of its folders."""
+    """A function that gives a value's row, or -1."""
     rows = {key: row for row, key in enumerate(keys) if key}
-    if not files:  # a column of numbers with a gap is saved as 7.0
-        return lambda v: rows.get(v, rows.get(v.removesuffix(".0"), rows.get(f"{v}.0", -1)))
+    if not files:
+        return partial(_row_of_value, rows)
     whole, tails = {next(_tails(key)): row for key, row in rows.items()}, dict[str, int]()
     for key, row in rows.items():
         for tail in _tails(key):
             tails[tail] = -1 if tail in tails else row
-
-    def find(value: str) -> int:
-        own = list(_tails(value))
-        return next((whole[tail] for tail in own if tail in whole), tails.get(own[0], -1))
-
-    return find
+    return partial(_row_of_file, whole, tails)
 
 
 class Key(NamedTuple):
@@ -147,6 +155,20 @@ def _choose(
     )
 
 
+@dataclass(frozen=True)
+class Absent:
+    """Of so many `rows`, how many the metadata lacks, and the key of the first that has one."""
+
+    rows: int = 0
+    count: int = 0
+    example: str | None = None
+
+    def __add__(self, other: "Absent") -> "Absent":
+        return Absent(
+            self.rows + other.rows, self.count + other.count, self.example or other.example
+        )
+
+
 class Join:
     """Adds the columns of the metadata to batches, or leaves a table of authors for the store."""
 
@@ -154,9 +176,14 @@ class Join:
         self.table, self._options, self._request = table, options, request
         self.key: Key | None = None
         self.of_authors = False
-        self._rows = self._absent = 0
-        self._example: str | None = None
+        self.absent = Absent()
         request.dated_elsewhere = bool(header_hits(list(table), request.wanted[1:2]))
+
+    def copy(self, request: Request) -> "Join | None":
+        """A join on the key that is settled, with its own count; None if it adds no columns."""
+        other = copy(self)
+        other.table, other._request, other.absent = {}, request, Absent()
+        return None if self.of_authors else other
 
     def _settle(self, batch: pa.RecordBatch) -> Key:
         own, request = batch.schema.names, self._request
@@ -187,8 +214,8 @@ class Join:
         rows = _rows_of(cells, self._find)
         if counted:
             absent = cells.filter(rows < 0)
-            self._rows, self._absent = self._rows + len(rows), self._absent + len(absent)
-            self._example = self._example or next(iter(as_text(absent[:1]).to_pylist()), None)
+            example = next(iter(as_text(absent[:1]).to_pylist()), None)
+            self.absent += Absent(len(rows), len(absent), example)
         added = {name: column.take(rows % len(column)) for name, column in self._arrays.items()}
         # What a sheet says of a file overrides what was found in it. A table's own columns hold.
         for name in own.keys() - {"text", "file", "folder"} if self._request.by_file else ():
@@ -198,18 +225,18 @@ class Join:
         self._request.joined = set(added)
         return pa.record_batch(own | added)
 
-    def report(self) -> None:
+    def report(self, absent: Absent) -> None:
         """Refuse metadata that lacks all the documents, and report those that it lacks."""
-        if self.key is None or not self._absent:
+        if self.key is None or not absent.count:
             return
         theirs = list(filter(None, self.table[self.key.theirs]))[:3]
-        if self._absent == self._rows:
+        if absent.count == absent.rows:
             raise InputError(
                 f"the metadata lists none of the documents: their {self.key.own!r} looks like "
-                f"{self._example!r}, and its {self.key.theirs!r} like {theirs}. Check on=."
+                f"{absent.example!r}, and its {self.key.theirs!r} like {theirs}. Check on=."
             )
         logger.warning(
             "%d of %d rows are missing from the metadata, such as that whose %r is %r. They are "
             "kept, with those columns missing.",
-            *(self._absent, self._rows, self.key.own, self._example),
+            *(absent.count, absent.rows, self.key.own, absent.example),
         )

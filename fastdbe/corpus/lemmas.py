@@ -27,7 +27,7 @@ from fastdbe.corpus.tokenizer import (
     split_lists,
     split_texts,
 )
-from fastdbe.corpus.vocabulary import Tokens
+from fastdbe.corpus.vocabulary import Tokens, is_verbatim
 from fastdbe.support.errors import InputError
 from fastdbe.support.extras import require
 
@@ -93,7 +93,7 @@ class Lemmas:
         """Those with which a corpus or a model was read."""
         if not options.get("lemmas"):
             return None
-        return cls(options["lemmas"], options["forms"], options["tokenizer"] != "default")
+        return cls(options["lemmas"], options["forms"], is_verbatim(options))
 
     @property
     def is_lost(self) -> bool:

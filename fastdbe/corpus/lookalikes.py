@@ -24,7 +24,8 @@ _OLD_UMLAUT = re.compile(f"(?<=[aouAOU]){SUPERSCRIPT_E}")
 
 def with_umlauts(text: str) -> str:
     """A text in the form NFKC, in which uͤ is ü."""
-    return unicodedata.normalize("NFKC", _OLD_UMLAUT.sub("\u0308", text))
+    text = _OLD_UMLAUT.sub("\u0308", text) if SUPERSCRIPT_E in text else text
+    return unicodedata.normalize("NFKC", text)
 
 
 def skeleton(word: str) -> str:

@@ -8,13 +8,20 @@ import pyarrow as pa
 
 from fastdbe.corpus import _count
 from fastdbe.corpus.cells import text_array
-from fastdbe.corpus.documents import Documents, DocumentWriter
+from fastdbe.corpus.documents import Documents
 from fastdbe.corpus.lemmas import only_forms_of, with_forms_of
 from fastdbe.corpus.metadata import merged
 from fastdbe.corpus.periods import merged_labels, period_labels
 from fastdbe.corpus.spool import spooled
 from fastdbe.corpus.store import Store
-from fastdbe.corpus.vocabulary import Coding, choose_words, chunks, count_words, positions
+from fastdbe.corpus.vocabulary import (
+    Coding,
+    choose_words,
+    chunks,
+    count_words,
+    is_verbatim,
+    positions,
+)
 from fastdbe.support.errors import InputError
 
 
@@ -55,15 +62,12 @@ def _dates_for(first: Store, store: Store) -> Store:
     return store
 
 
-def _documents(stores: Sequence[Store]) -> Documents:
-    writer, first = DocumentWriter(), stores[0].options
+def _renamed(stores: Sequence[Store]) -> Iterator[pa.RecordBatch]:
+    """The rows of all stores, with the first one's names for the text, the time and the author."""
+    first = stores[0].options
     for store in (_dates_for(stores[0], store) for store in stores):
         pairs = [(store.options[role], first[role]) for role in ("text", "time", "author")]
-        for batch in _batches(
-            store, {old: new for old, new in pairs if old and new and old != new}
-        ):
-            writer.write(batch)
-    return writer.finish()
+        yield from _batches(store, {old: new for old, new in pairs if old and new and old != new})
 
 
 def _rows(stores: Sequence[Store]) -> np.ndarray:
@@ -87,7 +91,7 @@ def merge(stores: Sequence[Store], words: list[str] | None) -> Store:
             )
     lexicon = text_array(words or [])
     for own in (store.coding.lexicon for store in stores):  # the first spelling of a word holds
-        new = positions(own, lexicon, options["tokenizer"] == "default") < 0
+        new = positions(own, lexicon, not is_verbatim(options)) < 0
         lexicon = pa.concat_arrays([lexicon, own.filter(new)])
     tokens = (store.all_tokens(lexicon) for store in stores)
     ids = spooled(_count.gather(own.ids, *spans) for own in tokens for spans in own.runs())
@@ -109,7 +113,7 @@ def merge(stores: Sequence[Store], words: list[str] | None) -> Store:
     coding = Coding.from_ids(used, lexicon.filter(pa.array(counts > 0)), words)
     return Store(
         coding=coding,
-        documents=_documents(stores),
+        documents=Documents.of(_renamed(stores)),
         starts=offsets[:-1],
         ends=offsets[1:],
         slots=np.arange(len(offsets) - 1),

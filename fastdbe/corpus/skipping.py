@@ -1,7 +1,7 @@
 """The rows that are left out of a corpus: why, how many, and when that is an error."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -38,7 +38,7 @@ _ADVICE = {
 
 
 def skip_rows(
-    status: np.ndarray, times: list[pa.Array], options: Mapping[str, Any], among: np.ndarray
+    status: np.ndarray, times: Sequence[pa.Array], options: Mapping[str, Any], among: np.ndarray
 ) -> dict[str, int]:
     """Count and report the rows `among` with a negative status. Many of them is an error."""
     skipped, total = {}, int(among.sum())

@@ -2,20 +2,21 @@
 
 import re
 import uuid
-import zlib
 from dataclasses import dataclass, field, fields, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from fastdbe.corpus.cells import Codes, pick, string_buffers, strings_from
+from fastdbe.corpus.blocks import Plain, damaged
+from fastdbe.corpus.cells import Codes, encode, pick, string_buffers, strings_from
 from fastdbe.corpus.documents import Documents
 from fastdbe.corpus.metadata import join
-from fastdbe.corpus.spool import map_file
-from fastdbe.corpus.vocabulary import Coding, Tokens
+from fastdbe.corpus.sections import Numbers, Section, write_section
+from fastdbe.corpus.spool import let_go, map_file
+from fastdbe.corpus.vocabulary import Coding, Tokens, is_verbatim
 from fastdbe.support.errors import InputError
 from fastdbe.support.storage import (
     Access,
@@ -26,10 +27,10 @@ from fastdbe.support.storage import (
     save_arrays,
 )
 
-VERSION = 1
+VERSION = 2
 INDEX = "corpus.safetensors"
-# A data file, or what a killed save left of one or of the index.
-_OURS = re.compile(r"corpus-[0-9a-f]{32}\.bin|\.[0-9a-f]{12}\.tmp\.(bin|safetensors)")
+# A data file, a finished shard, or what a killed save left of one or of the index.
+_OURS = re.compile(r"(corpus|shard)-[0-9a-f]{32}\.bin|\.[0-9a-f]{12}\.tmp\.(bin|safetensors)")
 _IN_INDEX = ("periods", "metadata", "options", "skipped")
 _PER_DOCUMENT = {
     "starts": "<i8",
@@ -43,8 +44,8 @@ _TYPES = _PER_DOCUMENT | {
     "rare": "<i4",
     "lexicon_offsets": "<i8",
     "lexicon_bytes": "u1",
-    "documents": "u1",
 }
+_RISING = ("starts", "ends", "slots", "rows", "lexicon_offsets")  # as a rule
 
 
 @dataclass
@@ -98,7 +99,7 @@ class Store:
     def all_tokens(self, lexicon: pa.Array | None = None) -> Tokens:
         """The tokens as ids in a lexicon: by default, of all the words that the store knows."""
         lexicon = self.coding.lexicon if lexicon is None else lexicon
-        ids = self.coding.recode(lexicon, self.options["tokenizer"] == "default")
+        ids = self.coding.recode(lexicon, not is_verbatim(self.options))
         return Tokens(lexicon, ids, self.starts, self.ends)
 
     def derive(self, **changes: Any) -> "Store":
@@ -125,6 +126,15 @@ class Store:
         codes, authors = self.documents.codes(self.options["author"])
         return join(self.metadata, name, (codes[self.slots], authors))
 
+    def cells(self, name: str) -> Codes:
+        """`codes` with the values in any order. For a few documents, only their cells are read."""
+        if name in self.swapped or 20 * len(self.slots) > len(self.documents):
+            return self.codes(name)
+        if name in self.documents.columns:
+            return encode([self.documents.take(name, self.slots)])
+        authors = self.documents.take(self.options["author"], self.slots)
+        return join(self.metadata, name, encode([authors]))
+
 
 def _reopen(file: Path) -> Store:
     store = open_store(file.parent)
@@ -145,8 +155,11 @@ def claim_folder(path: StrPath) -> Path:
     raise InputError(f"{path} exists and is not a corpus: choose a new or an empty folder")
 
 
-def save_store(store: Store, path: StrPath) -> Path:
-    """Write a new data file, switch the index to it, and only then remove the earlier one."""
+def save_store(store: Store, path: StrPath, threads: int = 1) -> Store:
+    """Write a new data file, switch the index to it, and only then remove the earlier one.
+
+    Returns the store as the folder holds it.
+    """
     folder = claim_folder(path)
     earlier = [entry for entry in folder.glob("*") if _OURS.fullmatch(entry.name)]
     offsets, letters = string_buffers(store.coding.lexicon)
@@ -155,28 +168,30 @@ def save_store(store: Store, path: StrPath) -> Path:
         "rare": store.coding.rare,
         "lexicon_offsets": offsets,
         "lexicon_bytes": letters,
-        "documents": store.documents.data,
     }
     file = folder / f"corpus-{uuid.uuid4().hex}.bin"
-    sections = {}
+    sections: dict[str, Section] = {}
     with atomic_write(file, store.access) as temporary, temporary.open("wb") as out:
+        layout = store.documents.write(out, threads)
         for name, array in arrays.items():
-            data = np.ascontiguousarray(array, _TYPES[name]).data
-            sections[name] = [out.tell(), data.nbytes, zlib.crc32(data)]
-            out.write(data)
-            out.write(bytes(-out.tell() % 64))
+            if name == "rows" and np.array_equal(array, store.slots):
+                sections[name] = sections["slots"]
+            else:
+                sections[name] = write_section(out, array, _TYPES[name], name in _RISING)
         size = out.tell()
-    meta = {
+    meta: dict[str, Any] = {
         "file": file.name,
         "size": size,
         "sections": sections,
-        "layout": store.documents.layout,
+        "layout": layout,
         "n_words": len(store.words),
     } | {name: getattr(store, name) for name in _IN_INDEX}
+    with file.open("rb") as opened:
+        documents = _documents(folder, map_file(opened), VERSION, meta)
     save_arrays(folder / INDEX, "corpus", VERSION, meta, {}, store.access)
     for entry in earlier:
         entry.unlink(missing_ok=True)
-    return folder
+    return replace(store, documents=documents, access=access_of([file]), file=file, origin=None)
 
 
 def open_store(path: StrPath) -> Store:
@@ -185,27 +200,15 @@ def open_store(path: StrPath) -> Store:
     if not (folder / INDEX).is_file():
         reason = f"it has no {INDEX}" if folder.exists() else "no such folder"
         raise InputError(f"{path} is not a saved corpus: {reason}. Corpus.build reads raw data.")
-    _, meta, _ = load_arrays(folder / INDEX, "corpus", VERSION)
+    version, meta, _ = load_arrays(folder / INDEX, "corpus", VERSION)
     try:
-        return _read(folder, meta)
+        return _read(folder, version, meta)
     except InputError:
         raise
     except PermissionError as error:
         raise InputError(f"cannot open the corpus {path}: {error.strerror}") from error
-    except (OSError, KeyError, TypeError, ValueError) as error:
-        raise _damaged(folder, str(error)) from error
-
-
-def _damaged(folder: Path, reason: str) -> InputError:
-    return InputError(f"the corpus {folder} is damaged ({reason}). Build it again.")
-
-
-def _section(folder: Path, data: np.ndarray, sections: dict[str, Any], name: str) -> np.ndarray:
-    start, size, checksum = sections[name]
-    section = data[start : start + size]
-    if zlib.crc32(section.data) != checksum:
-        raise _damaged(folder, f"the checksum of its {name} does not match")
-    return section.view(_TYPES[name])
+    except (OSError, KeyError, TypeError, ValueError, OverflowError) as error:
+        raise damaged(f"the corpus {folder}", str(error)) from error
 
 
 def within(array: np.ndarray, least: int, limit: int) -> bool:
@@ -213,30 +216,57 @@ def within(array: np.ndarray, least: int, limit: int) -> bool:
     return not array.size or bool(array.min() >= least and array.max() < limit)
 
 
-def _read(folder: Path, meta: dict[str, Any]) -> Store:
+def _documents(folder: Path, data: np.ndarray, version: int, meta: dict[str, Any]) -> Documents:
+    """The blocks of a data file. Version 1 has plain ones, with one checksum for them all."""
+    layout, where = meta["layout"], f"the corpus {folder}"
+    if version > 1:
+        return Documents.packed(data, layout, where)
+
+    @cache
+    def section() -> np.ndarray:
+        try:
+            own = Section(*meta["sections"]["documents"], stored="u1")  # type: ignore[misc]
+            return Numbers(data, own, "documents").unpacked("u1", folder)
+        except ValueError as error:
+            raise damaged(where, str(error)) from error
+
+    return Documents.laid_out(Plain, section, layout, where)
+
+
+def _read(folder: Path, version: int, meta: dict[str, Any]) -> Store:
     file = folder / Path(meta["file"]).name
     with file.open("rb") as opened:
         data = map_file(opened)
     if len(data) != meta["size"]:
         raise ValueError(f"{file.name} has {len(data):,} bytes in place of {meta['size']:,}")
-    section = partial(_section, folder, data, meta["sections"])
-    lexicon: pa.Array = strings_from(section("lexicon_offsets"), section("lexicon_bytes"))
+
+    def numbers(name: str) -> Numbers:
+        listed = meta["sections"][name] + [_TYPES[name]] * (version == 1)
+        return Numbers(data, Section(*listed), name)
+
+    def array(name: str) -> np.ndarray:
+        return numbers(name).unpacked(_TYPES[name], folder)
+
+    lexicon: pa.Array = strings_from(array("lexicon_offsets"), array("lexicon_bytes"))
     lexicon.validate(full=True)
     plain: dict[str, Any] = {name: meta[name] for name in _IN_INDEX}
-    plain |= {name: section(name) for name in _PER_DOCUMENT}
+    plain |= {name: array(name) for name in _PER_DOCUMENT if name != "rows"}
+    alike = meta["sections"]["rows"] == meta["sections"]["slots"]
+    tokens, rare = numbers("tokens"), numbers("rare")
+    later = (partial(own.unpacked, "<i4", folder) for own in (tokens, rare))
     store = Store(
-        coding=Coding(section("tokens"), section("rare"), lexicon, meta["n_words"]),
-        documents=Documents(partial(section, "documents"), meta["layout"]),
+        coding=Coding(next(later), next(later), lexicon, meta["n_words"]),
+        documents=_documents(folder, data, version, meta),
+        rows=plain["slots"] if alike else array("rows"),
         words=lexicon[: meta["n_words"]].to_pylist(),
         access=access_of([file]),
         file=file,
         **plain,
     )
-    tokens = store.coding.tokens
     if not (
         len({len(getattr(store, name)) for name in _PER_DOCUMENT}) == 1
-        and within(tokens, -1, len(store.words))
-        and within(store.coding.rare, -1, len(lexicon))
+        and tokens.within(-1, len(store.words))
+        and rare.within(-1, len(lexicon))
         and within(store.starts, 0, len(tokens) + 1)
         and within(store.ends, 0, len(tokens) + 1)
         and (store.starts <= store.ends).all()
@@ -244,4 +274,6 @@ def _read(folder: Path, meta: dict[str, Any]) -> Store:
         and within(store.period_ids, 0, len(store.periods))
     ):
         raise ValueError("an index is out of range")
+    for name in _PER_DOCUMENT:
+        let_go(getattr(store, name))
     return store

@@ -114,7 +114,8 @@ def tokenize(text: str) -> list[str]:
 
 def split_texts(texts: pa.Array, known: Sequence[str] = ()) -> Split:
     """Run the default tokeniser. `known` words show how to spell those that a line break cuts."""
-    split = scan_texts(texts)
+    split = scan_unfolded(texts)
+    split = split._replace(words=folded(split.words))
     if not _is_broken(split.words).any():
         return split
     counts = np.bincount(split.ids, minlength=len(split.words))
@@ -156,15 +157,19 @@ def with_phrases(split: Split, phrases: Sequence[str]) -> Split:
     return rewritten(split, lambda tokens: join_phrases(tokens, phrases)) if phrases else split
 
 
-def scan_texts(texts: pa.Array) -> Split:
-    """The default tokeniser, before `mend_breaks`. Two of the words may be equal."""
+def scan_unfolded(texts: pa.Array) -> Split:
+    """The default tokeniser, before its words are `folded` and their breaks mended."""
     lexicon, ids, sizes = _scanner().scan(*string_buffers(strip_markup(texts)))
-    words = strings_from(*lexicon.buffers())
+    return Split(strings_from(*lexicon.buffers()), ids, sizes)
+
+
+def folded(words: pa.Array) -> pa.Array:
+    """The scanner's words in lower case and one Unicode form. Two of them may then be equal."""
     foreign = pc.invert(pc.string_is_ascii(words))
-    if foreign.true_count:
-        folded = _fold("\n".join(words.filter(foreign).to_numpy(zero_copy_only=False))).split("\n")
-        words = pc.replace_with_mask(words, foreign, pa.array(folded, TEXT))
-    return Split(words, ids, sizes)
+    if not foreign.true_count:
+        return words
+    spelt = _fold("\n".join(words.filter(foreign).to_numpy(zero_copy_only=False))).split("\n")
+    return pc.replace_with_mask(words, foreign, pa.array(spelt, TEXT))
 
 
 def holds_sentences(lists: pa.Array) -> bool:

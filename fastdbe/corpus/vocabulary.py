@@ -1,10 +1,10 @@
 """Tokens as ids in a vocabulary, kept so that another vocabulary can be chosen later."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,10 +13,17 @@ import pyarrow.compute as pc
 from fastdbe.corpus import _count
 from fastdbe.corpus.cells import text_array
 from fastdbe.corpus.lookalikes import skeletons
-from fastdbe.corpus.spool import Spool
+from fastdbe.corpus.spool import Spool, let_go
+from fastdbe.corpus.workers import Workers
 from fastdbe.support.errors import InputError
 
 _CHUNK = 1 << 20
+Lazy = np.ndarray | Callable[[], np.ndarray]
+
+
+def is_verbatim(options: Mapping[str, Any]) -> bool:
+    """Whether a corpus's or a model's words came from anything but the default tokeniser."""
+    return bool(options["tokenizer"] != "default")
 
 
 def chunks(tokens: np.ndarray) -> Iterator[np.ndarray]:
@@ -49,6 +56,13 @@ class Tokens(NamedTuple):
         return ((self.starts[a:b], self.ends[a:b]) for a, b in pairwise([0, *cuts, None]))
 
 
+class Run(NamedTuple):
+    """Tokens with ids of their own, so that token i is `table[ids[i]]` in a larger lexicon."""
+
+    ids: np.ndarray
+    table: np.ndarray
+
+
 def choose_words(
     lexicon: pa.Array, counts: np.ndarray, min_count: int, max_words: int | None
 ) -> list[str]:
@@ -71,27 +85,39 @@ def positions(values: pa.Array, among: pa.Array, alike: bool = False) -> np.ndar
     return found.fill_null(-1).to_numpy()
 
 
-@dataclass(frozen=True)
 class Coding:
     """A flat array of tokens. The k-th -1 in `tokens` stands for `lexicon[rare[k]]`.
 
     `lexicon` holds every known word, and begins with the `size` words of the vocabulary. A -1 in
-    `rare`, or no `rare` at all, means that the word is not known.
+    `rare`, or no `rare` at all, means that the word is not known. A saved corpus gives both
+    arrays as functions, and so unpacks them only if they are needed.
     """
 
-    tokens: np.ndarray
-    rare: np.ndarray
-    lexicon: pa.Array
-    size: int
+    def __init__(self, tokens: Lazy, rare: Lazy, lexicon: pa.Array, size: int) -> None:
+        self._tokens, self._rare, self.lexicon, self.size = tokens, rare, lexicon, size
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Coding, (self.tokens, self.rare, self.lexicon, self.size)
+
+    @cached_property
+    def tokens(self) -> np.ndarray:
+        """Each token's place in the vocabulary, or -1."""
+        return self._tokens() if callable(self._tokens) else self._tokens
+
+    @cached_property
+    def rare(self) -> np.ndarray:
+        """The places in the lexicon of the tokens outside the vocabulary."""
+        return self._rare() if callable(self._rare) else self._rare
 
     @classmethod
     def from_ids(
         cls,
-        ids: Iterable[np.ndarray],
+        ids: Iterable[np.ndarray | Run],
         lexicon: pa.Array,
         words: list[str],
         folder: Path | None = None,
         through: np.ndarray | None = None,
+        workers: Workers | None = None,
     ) -> "Coding":
         """Code chunks of ids in `lexicon`, or indices of such ids in `through`, for `words`."""
         vocabulary = text_array(words)
@@ -99,9 +125,17 @@ class Coding:
         outside = table < 0
         table[outside] = len(words) + np.arange(outside.sum())
         table = table if through is None else table[through]
+
+        def code(chunk: np.ndarray | Run) -> tuple[np.ndarray, np.ndarray]:
+            own, known = (
+                (chunk.ids, table[chunk.table]) if isinstance(chunk, Run) else (chunk, table)
+            )
+            result = _count.code(own.astype(np.int32, copy=False), known, len(words))
+            let_go(own)
+            return result
+
         tokens, rare = Spool(folder), Spool(folder)
-        for chunk in ids:
-            coded, others = _count.code(chunk, table, len(words))
+        for coded, others in (workers or Workers()).map(code, ids):
             tokens.write(coded)
             rare.write(others)
         lexicon = pa.concat_arrays([vocabulary, lexicon.filter(pa.array(outside))])

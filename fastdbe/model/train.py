@@ -9,6 +9,8 @@ from typing import Any, ParamSpec
 from fastdbe import isa
 from fastdbe.corpus import Corpus
 from fastdbe.corpus.coding import as_corpus, options_like
+from fastdbe.corpus.columns import IfPresent
+from fastdbe.corpus.keeping import check_columns
 from fastdbe.embeddings.settings import Settings
 from fastdbe.features import Feature, as_features
 from fastdbe.model.model import Model
@@ -110,6 +112,14 @@ def train(
     return fit_model(data, dict(locals()), reading)
 
 
+def _columns_used(settings: Settings) -> list[IfPresent]:
+    """The columns that the community and the features name, which `columns` need not repeat."""
+    named = [settings.community]
+    for feature in settings.features:
+        named += [feature.get("column"), feature.get("handle"), *feature.get("columns", ())]
+    return [IfPresent(name) for name in named if isinstance(name, str) and name]
+
+
 def fit_model(
     data: Any, options: dict[str, Any], reading: dict[str, Any], warmups: WarmUps | None = None
 ) -> Model:
@@ -122,6 +132,8 @@ def fit_model(
     settings = Settings(**given)
     logger.info("training on %d threads with %s", settings.threads, isa.active())
     pretrained, checkpoint, progress = map(options.get, ("pretrained", "checkpoint", "progress"))
+    if (columns := check_columns(reading.get("columns"))) is not None:
+        reading = reading | {"columns": [*columns, *_columns_used(settings)]}
     corpus = as_corpus(data, reading, threads=settings.threads, progress=progress)
     if epochs is None:
         settings = replace(settings, epochs=default_epochs(corpus.n_tokens))

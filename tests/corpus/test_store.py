@@ -5,10 +5,11 @@ import pickle
 import shutil
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from fastdbe import Corpus, InputError
-from fastdbe.corpus import spool, store
+from fastdbe.corpus import blocks, sections, spool, store
 from fastdbe.support.storage import save_arrays
 
 ROWS = [
@@ -119,6 +120,55 @@ def test_damage_is_an_error(saved, tmp_path, pattern, damage):
         Corpus.open(folder).texts([0])
 
 
+def test_a_few_documents_unpack_only_their_own_pages(tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "_PAGE", 100)
+    build(path=tmp_path)
+    corpus, pages, unpacked = Corpus.open(tmp_path), [], blocks.Packed._unpacked
+    monkeypatch.setattr(
+        blocks.Packed, "_unpacked", lambda *given: pages.append(given[1][0]) or unpacked(*given)
+    )
+    assert corpus.texts([599, 3, 3]) == [ROWS[i]["text"] for i in (599, 3, 3)]
+    assert corpus.take([598, 3]).column("party").tolist() == ["D", "R"]
+    assert corpus.take([598, 3]).column("time").tolist() == ["2019-05-01", "2018-05-01"]
+    assert len(pages) == 6 and sum(pages) < 250
+    assert "tokens" in vars(corpus._store.coding) and "rare" not in vars(corpus._store.coding)
+
+
+def test_a_block_keeps_each_cell(monkeypatch):
+    monkeypatch.setattr(blocks, "_PAGE", 7)
+    columns = {
+        "text": pa.array(["cut", "", None, "é" * 30, "b", None, ""])[1:],
+        "none": pa.nulls(6, pa.large_string()),
+        "number": pa.array([1, None, 3, 4, 5, 2**62]),
+        "kinds": pa.array(["a", "b", None] * 2).dictionary_encode(),
+        "lists": pa.array([["a"], [], None] * 2),
+    }
+    block = blocks.Packed(6, lambda: np.frombuffer(blocks.pack(columns), np.uint8))
+    for name, cells in columns.items():
+        assert block.column(name).to_pylist() == cells.to_pylist()
+    assert block.take("text", np.array([0, 1, 2, 2, 5])).to_pylist() == [
+        "",
+        None,
+        *["é" * 30] * 2,
+        "",
+    ]
+    assert block.take("absent", np.array([4])).to_pylist() == [None]
+
+
+@pytest.mark.parametrize("steps", [False, True])
+@pytest.mark.parametrize(
+    "values",
+    [[], [-1, 254, 7], [-1, 255], [-1, 65_534, 0], [9, 2**40, 3, 2**33], range(0, 9000, 9)],
+)
+def test_a_section_keeps_each_number(tmp_path, monkeypatch, values, steps):
+    monkeypatch.setattr(sections, "_CHUNK", 2)
+    with (tmp_path / "data").open("wb") as file:
+        section = sections.write_section(file, np.array(values, np.int64), "<i8", steps)
+    stored = sections.Numbers(np.fromfile(tmp_path / "data", np.uint8), section, "numbers")
+    assert stored.unpacked("<i8", tmp_path).tolist() == list(values)
+    assert section.size == 1000 or not (steps and len(values) == 1000)
+
+
 def test_newer_foreign_and_inconsistent_folders(saved, tmp_path):
     with pytest.raises(InputError, match="no such folder"):
         Corpus.open(tmp_path / "nothing")
@@ -128,11 +178,17 @@ def test_newer_foreign_and_inconsistent_folders(saved, tmp_path):
             Corpus.open(tmp_path / kind)
     forged = dataclasses.replace(build()._store, ends=np.full(600, 10**9))
     with pytest.raises(InputError, match="out of range"):
-        Corpus.open(store.save_store(forged, tmp_path / "forged"))
+        Corpus.open(store.save_store(forged, tmp_path / "forged").file.parent)
 
 
-def test_format_1_opens(fixtures):
-    corpus = Corpus.open(fixtures / "corpus-1")
+@pytest.mark.parametrize("saved_again", [False, True])
+@pytest.mark.parametrize("version", [1, 2])
+def test_each_format_opens(fixtures, tmp_path, version, saved_again):
+    corpus = Corpus.open(fixtures / f"corpus-{version}")
+    if saved_again:
+        corpus.save(tmp_path)
+        assert contents(Corpus.open(tmp_path)) == contents(corpus)
+        corpus = Corpus.open(tmp_path)
     assert list(corpus.token_lists()) == [["a", "mask"], ["a", "mask"]]
     assert corpus.with_words(["ski"]).n_tokens == 1
     assert corpus.texts([1]) == ["Wear a mask!"]

@@ -12,29 +12,49 @@ from fastdbe.corpus.cells import BATCH_BYTES, BATCH_ROWS, TEXT, cell_text, recor
 from fastdbe.corpus.readers.delimited import HEAD_ROWS, delimited_batches, row_batches
 from fastdbe.corpus.readers.header import Wanted, find_header, header_hits
 from fastdbe.corpus.readers.jsonfiles import JSON_START, json_records, with_long_posts
+from fastdbe.corpus.readers.jsonlines import json_batches
 from fastdbe.corpus.readers.lines import Lines
 from fastdbe.corpus.readers.listing import File, partitions
 from fastdbe.corpus.readers.opening import open_bytes, open_text, reading, suffix_of
 from fastdbe.corpus.readers.request import ANNOTATED, FORMAT_OF, Request
+from fastdbe.corpus.workers import Workers
 from fastdbe.support.errors import InputError, listed
 
 logger = logging.getLogger(__name__)
 
+_HELD = 32 << 20  # the most of a row group that is read ahead
 
-def _parquet_batches(path: str) -> Iterator[pa.RecordBatch]:
+
+def _parquet_batches(path: str, workers: Workers) -> Iterator[pa.RecordBatch]:
+    """The row groups, which are read side by side."""
     import pyarrow.parquet as pq
 
+    # Spark's INT96 times overflow in nanoseconds before 1677.
+    options = {"buffer_size": 1 << 20, "pre_buffer": False, "coerce_int96_timestamp_unit": "ms"}
     with pa.OSFile(path) as opened:
-        # Spark's INT96 times overflow in nanoseconds before 1677.
-        file = pq.ParquetFile(
-            opened, buffer_size=1 << 20, pre_buffer=False, coerce_int96_timestamp_unit="ms"
-        )
-        if not file.metadata.num_rows:
-            yield pa.RecordBatch.from_pylist([], file.schema_arrow)
-        for index in range(file.num_row_groups):
-            group = file.metadata.row_group(index)
-            rows = min(BATCH_BYTES * group.num_rows // (group.total_byte_size + 1) + 1, BATCH_ROWS)
+        whole = pq.ParquetFile(opened, **options)
+        metadata = whole.metadata
+        if not metadata.num_rows:
+            yield pa.RecordBatch.from_pylist([], whole.schema_arrow)
+
+    def rows_in(index: int) -> Iterator[pa.RecordBatch]:
+        group = metadata.row_group(index)
+        rows = min(BATCH_BYTES * group.num_rows // (group.total_byte_size + 1) + 1, BATCH_ROWS)
+        with pa.OSFile(path) as opened:
+            file = pq.ParquetFile(opened, metadata=metadata, **options)
             yield from file.iter_batches(rows, [index], use_threads=False)
+
+    def begun(index: int) -> Iterator[pa.RecordBatch]:
+        rest, held, size = rows_in(index), [], 0
+        # The first batch of all settles what other threads wait for.
+        while index and size < _HELD and (batch := next(rest, None)) is not None:
+            held.append(batch)
+            size += batch.nbytes
+        return chain(held, rest)
+
+    groups = range(metadata.num_row_groups)
+    for batches in workers.map(begun if workers.threads > 1 else rows_in, groups):
+        yield from batches
 
 
 def _arrow_batches(path: str) -> Iterator[pa.RecordBatch]:
@@ -86,14 +106,14 @@ def _format(path: str, request: Request) -> str | None:
     return request.format or FORMAT_OF.get(suffix_of(path))
 
 
-def _batches(path: str, request: Request) -> Iterator[pa.RecordBatch]:
+def _batches(path: str, request: Request, workers: Workers) -> Iterator[pa.RecordBatch]:
     kind = _format(path, request)
     if kind in ANNOTATED or (request.names and kind in ("parquet", "arrow", "json")):
         raise InputError(
             f"{path} is {kind}, and {'no table' if kind in ANNOTATED else 'takes no names='}"
         )
     if kind == "parquet":
-        yield from _parquet_batches(path)
+        yield from _parquet_batches(path, workers)
     elif kind == "arrow":
         yield from _arrow_batches(path)
     elif kind == "excel":
@@ -101,7 +121,9 @@ def _batches(path: str, request: Request) -> Iterator[pa.RecordBatch]:
     else:
         with open_text(path, request.encoding) as (file, beginning):
             guessed = request.format is None and not request.names and JSON_START.match(beginning)
-            if kind == "json" or guessed:
+            if (kind == "json" or guessed) and beginning.lstrip().startswith("{"):
+                yield from json_batches(file, request.wanted, path, workers)
+            elif kind == "json" or guessed:
                 records = json_records(file, request.wanted, path)
                 yield from record_batches(with_long_posts(records, path, beginning))
             else:
@@ -109,12 +131,12 @@ def _batches(path: str, request: Request) -> Iterator[pa.RecordBatch]:
 
 
 def file_batches(
-    file: File, named: Mapping[str, str], request: Request
+    file: File, named: Mapping[str, str], request: Request, workers: Workers
 ) -> Iterator[pa.RecordBatch]:
     """The rows of a table file, with the columns that its name and its folders add."""
     below, above = partitions(file)
     with reading(file.path):
-        for batch in _batches(file.path, request):
+        for batch in _batches(file.path, request, workers):
             batch.validate()
             own, added = batch.schema.names, below | dict(named)
             # A folder above the source counts only for a column that is sought and missing.

@@ -23,15 +23,15 @@ _BETWEEN_PARTS = re.compile(r"[\s,:]*")
 _LIST = re.compile(r'"(\w+)"\s*:\s*\[\s*(?=\{)')
 _BLOCK, _LARGE_SIZE, _ITEMS = 1 << 20, 3 << 20, 2000
 _LARGE = object()
+DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 
 
 class _Stream:
     """The values of a JSON file, one at a time. Numbers stay as typed."""
 
-    def __init__(self, file: IO[str], wanted: Wanted, where: str) -> None:
+    def __init__(self, file: IO[str], wanted: Wanted, where: str, line: int = 1) -> None:
         self._file, self._wanted, self._where = file, wanted, where
-        decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
-        self._decode, self._text, self._lines = decoder.raw_decode, file.read(_BLOCK), 1
+        self._decode, self._text, self._lines = DECODER.raw_decode, file.read(_BLOCK), line
         self._place = start.end() if (start := JSON_START.match(self._text)) else 0
 
     def _read_on(self) -> bool:
@@ -141,11 +141,20 @@ def _all(items: Any, kind: type) -> bool:
     return isinstance(items, list) and all(isinstance(item, kind) for item in items)
 
 
-def json_records(file: IO[str], wanted: Wanted, where: str) -> Iterator[Any]:
-    """The records of a JSON file."""
-    values = iter(_Stream(file, wanted, where))
+def json_records(
+    file: IO[str], wanted: Wanted, where: str, line: int | None = None
+) -> Iterator[Any]:
+    """The records of a JSON file, or of what is left of one from a `line` on."""
+    values = iter(_Stream(file, wanted, where, line or 1))
     head = list(islice(values, 2))
-    for record in find_records(chain(head, values), wanted, where, _by_columns, len(head) == 1):
+    yield from records_in(chain(head, values), wanted, where, len(head) == 1 and line is None)
+
+
+def records_in(
+    values: Iterable[Any], wanted: Wanted, where: str, whole: bool = False
+) -> Iterator[dict[str, Any]]:
+    """The records in some values of a file. `whole` says that it has just the one."""
+    for record in find_records(values, wanted, where, _by_columns, whole):
         if not isinstance(record, dict):
             raise InputError(
                 f'{where} must hold objects such as {{"text": "some words", "time": '
@@ -154,9 +163,14 @@ def json_records(file: IO[str], wanted: Wanted, where: str) -> Iterator[Any]:
         yield record
 
 
+def long_posts_of(path: str) -> str:
+    """The file in which the archive of X would keep the long posts of a file."""
+    return os.path.join(os.path.dirname(path), "note-tweet.js")
+
+
 def with_long_posts(records: Iterator[Any], path: str, beginning: str) -> Iterator[Any]:
     """The archive of X cuts a long post short, and keeps the whole in a file beside it."""
-    other = os.path.join(os.path.dirname(path), "note-tweet.js")
+    other = long_posts_of(path)
     if not re.match(r"\s*window\.YTD\.tweets?\.", beginning) or not os.path.isfile(other):
         return records
     with reading(other), open_text(other, None) as (file, _):

@@ -5,7 +5,7 @@ import re
 import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
@@ -196,17 +196,34 @@ def _pieces(node: Any) -> str:
     return _pieces([node.get(key) for key in ("content", "children", "elements")]) + "\n"
 
 
+@lru_cache(maxsize=1 << 14)
+def is_telling(name: str) -> bool:
+    """Whether the rules below read a column's values. Of the others, they ask what is `valued`."""
+    known = (*_IDS, *(signs[0] for signs in _EVENTS), REPOST, REPOSTED)
+    return bool(_KIND.search(name)) or any(matches(own, [name]) for own in known)
+
+
+def valued(cells: pa.Array) -> np.ndarray:
+    """Which cells are neither blank nor an empty list."""
+    if pa.types.is_integer(cells.type) or pa.types.is_temporal(cells.type):
+        return np.array(cells.is_valid())
+    offsets, data = string_buffers(as_text(cells))
+    sizes = np.diff(offsets)
+    pairs = offsets[:-1][two := sizes == 2]
+    sizes[two] = (data[pairs] != ord("[")) | (data[pairs + 1] != ord("]"))
+    return sizes > 0
+
+
 def _valued(documents: Documents, name: str) -> np.ndarray:
-    masks = (pc.is_in(filled(c), pa.array([None, "[]"], TEXT)) for c in documents.chunks(name))
-    return ~np.concatenate([mask.to_numpy(zero_copy_only=False) for mask in masks])
+    return np.concatenate(list(map(valued, documents.chunks(name))))
 
 
 def not_posts(documents: Documents, blank: np.ndarray, time: str) -> np.ndarray:
     """Mark the rows that are no written post: notices, likes, boosts, pictures and the like."""
     found = np.zeros(len(blank), bool)
     for signs, events in _EVENTS.items():
-        if all(own := [matches(name, documents.columns) for name in signs]):
-            codes, kinds = documents.codes(own[0][0])
+        if all(named := [matches(name, documents.columns) for name in signs]):
+            codes, kinds = documents.codes(named[0][0])
             found |= np.array([*(bool(re.fullmatch(events, kind)) for kind in kinds), False])[codes]
     for name in filter(_KIND.search, documents.columns) if blank.any() else ():
         codes, kinds = documents.codes(name)
@@ -217,10 +234,8 @@ def not_posts(documents: Documents, blank: np.ndarray, time: str) -> np.ndarray:
         for name in documents.columns:
             if _MEDIA.search(name) and "folder" not in documents.columns:
                 found |= blank & _valued(documents, name)
-            elif (undated & ~found).any() and not (valued := _valued(documents, name))[
-                ~blank
-            ].any():
-                found |= undated & valued
+            elif (undated & ~found).any() and not (own := _valued(documents, name))[~blank].any():
+                found |= undated & own
     return found & (~blank).any()
 
 
@@ -242,7 +257,7 @@ def repeated(documents: Documents, kept: np.ndarray, text: str) -> np.ndarray:
     )
     if unnamed := [row for row in firsts if _UNNAMED.fullmatch(posts[codes[row]])]:
         copies = documents.take(text, np.array(unnamed))
-        places = pc.index_in(pa.chunked_array(documents.chunks(text)), value_set=copies)
+        places = pc.index_in(pa.chunked_array(list(documents.chunks(text))), value_set=copies)
         written = copies.take(places.filter(own).drop_null().unique())
         there[codes[unnamed]] |= np.array(pc.is_in(copies, written))
     return shared | (kept & np.append(there, False)[codes])

@@ -13,6 +13,12 @@ _EMPTY_PAGE = {"meta", "errors"}  # all that is left of a page of Twitter's with
 # Fields that mean more than a column: see `_Finder.posts`.
 _SPECIAL = {"data", "includes", "referenced_tweets", "replies", "sender_name"}
 _MAX_SHAPES = 10_000
+# Whether an object is one record as it stands depends on no other keys than these and those of the
+# text and the time: on what kind of value they have, on the value itself, or on the whole object.
+# A rule that reads another key must list it here, or JSON Lines will pass that rule by.
+READ_BY_KIND = {*_PAGE_FIELDS, *_SPECIAL}
+READ_BY_VALUE = {"type", "kind"}
+ALWAYS_READ = {"sender_name", "columns"}
 
 
 def _dicts(value: Any) -> list[dict[str, Any]]:

@@ -3,7 +3,7 @@
 import codecs
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fastdbe.corpus.readers.header import Wanted
@@ -107,6 +107,10 @@ class Request:
     bad_names: InputError | None = None  # why those files' names cannot date them all
     of_works: bool = False  # they are TEI, whose `author` is settled
     joined: set[str] = field(default_factory=set)  # the columns that came from the metadata
+
+    def copy(self) -> "Request":
+        """What is asked and what is settled, without the notes on the whole source."""
+        return replace(self, leave_out=None, skipped=Counter(), suffixes=set(), access=frozenset())
 
     def __post_init__(self) -> None:
         try:

@@ -1,7 +1,7 @@
 """Which columns hold the text, the time and the author."""
 
 import logging
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,20 +13,18 @@ from fastdbe.corpus.columns import ending_in, find_column, matches
 from fastdbe.corpus.dates import LAST_YEAR, numbers_in, read_dates
 from fastdbe.corpus.datetext import UNREADABLE, day_number
 from fastdbe.corpus.documents import Documents
-from fastdbe.corpus.joining import Join
 from fastdbe.corpus.metadata import rounded_id
 from fastdbe.corpus.readers import platforms
 from fastdbe.corpus.readers.datecolumns import composed, composite_names, is_composite
 from fastdbe.corpus.readers.filenames import NAME_DATE
-from fastdbe.corpus.readers.header import AUTHORS, OBVIOUS, wanted_keys
+from fastdbe.corpus.readers.header import AUTHORS, OBVIOUS
 from fastdbe.corpus.readers.request import Request
-from fastdbe.corpus.readers.sources import read_parts
 from fastdbe.support.errors import InputError
 
 logger = logging.getLogger(__name__)
 
 MIN_AUTHORS = 6  # with fewer, no word can be tested
-_ROLES = ("text", "time", "author")
+ROLES = ("text", "time", "author")
 _SAMPLE = 200
 
 
@@ -65,7 +63,8 @@ def _obvious(aliases: Sequence[str], columns: Collection[str], request: Request)
     return list(dict.fromkeys(c for find in finders for a in aliases for c in find(a, columns)))
 
 
-def _cells(batch: pa.RecordBatch, name: str, where: str) -> pa.Array:
+def role_cells(batch: pa.RecordBatch, name: str, where: str) -> pa.Array:
+    """The column with this name, which may be made of several, or be missing."""
     if is_composite(name, batch.schema.names):
         return composed(batch, name, where)
     return batch[name] if name in batch.schema.names else pa.nulls(len(batch), TEXT)
@@ -82,7 +81,7 @@ def _obvious_times(batch: pa.RecordBatch, where: str, request: Request) -> list[
     named = [NAME_DATE] * (NAME_DATE in columns and batch[NAME_DATE].null_count < len(batch))
     if len(found + named) < 2:
         return found + named
-    cells = {name: _cells(batch, name, where)[:: len(batch) // _SAMPLE + 1] for name in found}
+    cells = {name: role_cells(batch, name, where)[:: len(batch) // _SAMPLE + 1] for name in found}
     if request.dated:
         shares = [_dated_share(cells[name], name, request) for name in found]
     else:
@@ -136,69 +135,28 @@ def _find_role(role: str, name: str, batch: pa.RecordBatch, where: str, request:
         raise InputError(f"{error} {advice}") from None
 
 
-def _find_roles(
+def find_roles(
     asked: Mapping[str, str], batch: pa.RecordBatch, where: str, request: Request
 ) -> dict[str, str]:
+    """The column for each role that is asked for."""
     found = {role: _find_role(role, name, batch, where, request) for role, name in asked.items()}
     if found["text"] == found.get("time"):
         raise InputError("text= and time= must name different columns")
     return found
 
 
-def named_batches(
-    source: Any, options: dict[str, Any], request: Request, join: Join | None = None
-) -> Iterator[pa.RecordBatch]:
-    """The source's batches, with columns spelled as in the first. Writes its names in `options`."""
-    asked = {role: options[role] for role in _ROLES if options[role]}
-    chosen: dict[str, str] = {}
-    authors = set().union(*wanted_keys(*AUTHORS, options["author"] or None))
-    spellings: dict[str, str] = {}
-
-    def whole(batch: pa.RecordBatch, counted: bool = True) -> pa.RecordBatch:
-        batch = platforms.restore_originals(batch)
-        return join(batch, counted) if join else batch
-
-    def check(batch: pa.RecordBatch, where: str) -> dict[str, str]:
-        return _find_roles(asked, whole(batch, counted=False), where, request)
-
-    for where, batches in read_parts(source, request, check):
-        found: dict[str, str] = {}
-        for batch in map(whole, batches):
-            own = batch.schema.names
-            found = found or _find_roles(asked, batch, where, request)
-            reddit = asked["text"] == "text" and bool(matches("selftext", own))
-            reddit &= name_key(found["text"]).endswith(("body", "selftext"))
-            if not chosen:
-                # Read again as text="selftext", as an update would, posts lose their titles.
-                chosen |= (found | {"text": "text"}) if reddit else found
-                options |= chosen
-            names = [spellings.setdefault(name_key(name), name) for name in own]
-            columns = {
-                name if known in own else known: array
-                for name, known, array in zip(own, names, batch.columns, strict=True)
-            }
-            present = {role: [*matches(name, own), name][0] for role, name in found.items()}
-            for role, name in present.items():
-                columns[chosen[role]] = _cells(batch, name, where)
-            columns[chosen["text"]] = platforms.whole_text(batch, present["text"], reddit)
-            for name in [n for n in columns if name_key(n) in authors]:
-                columns[name] = platforms.without_deleted(columns[name])
-            if len(batch):
-                yield pa.record_batch(columns)
-
-
 def find_author(
-    documents: Documents, rows: np.ndarray, taken: Collection[str], request: Request
+    documents: Documents, kept: np.ndarray, taken: Collection[str], request: Request
 ) -> str | None:
-    """The first obvious column of authors that most rows fill, and that has enough values."""
+    """The first obvious column of authors that most `kept` rows fill with enough values."""
     columns = [name for name in documents.columns if name not in taken]
     if request.of_works:  # a play's speakers are no authors
         columns = [name for name in columns if name == "author" or name in request.joined]
     found = _obvious(AUTHORS, columns, request)
-    sizes = [int((documents.codes(name)[0][rows] >= 0).sum()) for name in found]
+    sizes = [int((documents.codes(name)[0][kept] >= 0).sum()) for name in found]
     least, notes = 1 if request.of_works else MIN_AUTHORS, []
     for name in _fullest(found, sizes, 0.9):
-        authors = pick(documents.codes(name), rows)[1]
+        authors = pick(documents.codes(name), kept)[1]
         if rounded := rounded_id(authors):
             notes.append((name, f"ids such as {rounded} have lost their last digits"))
         elif len(authors) >= least:
@@ -212,5 +170,5 @@ def find_author(
 
 def name_roles(options: Mapping[str, Any]) -> str:
     """Say which columns a corpus was read from."""
-    named = [f"{role}={options[role]!r}" for role in _ROLES if options[role]]
+    named = [f"{role}={options[role]!r}" for role in ROLES if options[role]]
     return ", ".join(named) + ("" if options["author"] else ", no author")

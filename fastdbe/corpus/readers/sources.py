@@ -1,10 +1,11 @@
 """Any source of rows as a stream of Arrow batches."""
 
 import io
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice
-from typing import TYPE_CHECKING, Any
+from itertools import accumulate, chain, groupby, islice
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
 
@@ -12,27 +13,73 @@ from fastdbe.corpus.cells import as_text, name_key, plain_value, record_batches
 from fastdbe.corpus.readers.annotated import annotated_records, kind_of
 from fastdbe.corpus.readers.files import file_batches, signature
 from fastdbe.corpus.readers.header import wanted_keys
-from fastdbe.corpus.readers.listing import as_paths, list_files, name_columns
+from fastdbe.corpus.readers.jsonfiles import long_posts_of
+from fastdbe.corpus.readers.listing import File, as_paths, list_files, name_columns
 from fastdbe.corpus.readers.records import find_records
 from fastdbe.corpus.readers.request import FILE_OPTIONS, Request
 from fastdbe.corpus.readers.tables import frame_batches, mapping_batch, polars_batches, tidy
-from fastdbe.corpus.readers.textfiles import plain_files, text_records
+from fastdbe.corpus.readers.textfiles import TextFile, plain_files, text_files, text_records
+from fastdbe.corpus.workers import Workers
 from fastdbe.support.errors import InputError
 from fastdbe.support.storage import PRIVATE, StrPath
 
 if TYPE_CHECKING:
     import pandas as pd
 
-# A file or table, as messages call it, and its rows.
-Part = tuple[str, Iterator[pa.RecordBatch]]
 # Raises if a part's first batch will not do.
 Check = Callable[[pa.RecordBatch, str], object]
+_FEWEST_PIECES, _LARGEST_PIECE = 32, 64 << 20
+
+
+class Part(NamedTuple):
+    """A file, a table or a stream of records, and what messages call it.
+
+    Its `source` is a table file with the columns of its name, some files of plain text, or else
+    the batches themselves. One that `is_piece` of a larger part has the roles of that.
+    """
+
+    where: str
+    source: tuple[File, dict[str, str]] | list[TextFile] | Iterator[pa.RecordBatch]
+    is_piece: bool = False
+
+    def batches(self, request: Request, workers: Workers) -> Iterator[pa.RecordBatch]:
+        """Its rows, with columns of plain types."""
+        if isinstance(source := self.source, tuple):
+            source = file_batches(*source, request, workers)
+        elif isinstance(source, list):
+            source = record_batches(text_records(source, request))
+        return tidy(source, request.wanted, self.where)
+
+    @property
+    def paths(self) -> list[str]:
+        """The files from which any process could read it, if there are such."""
+        if isinstance(source := self.source, tuple):
+            return [source[0].path, long_posts_of(source[0].path)]
+        return [file.path for file in source] if isinstance(source, list) else []
+
+    def pieces(self) -> list["Part"]:
+        """The parts into which it is cut for a cluster."""
+        if not isinstance(source := self.source, list):
+            return [self]
+        sizes = [os.path.getsize(file.path) + 1 for file in source]
+        step = min(sum(sizes) // _FEWEST_PIECES + 1, _LARGEST_PIECE)
+        places = zip(accumulate(sizes, initial=0), source, strict=False)
+        runs = groupby(places, key=lambda pair: pair[0] // step)
+        return [Part(self.where, [file for _, file in run], True) for _, run in runs]
+
+    def absolute(self) -> "Part":
+        """The same part, for a process that works in another folder."""
+        if isinstance(source := self.source, tuple):
+            source = File(*map(os.path.abspath, source[0])), source[1]
+        elif isinstance(source, list):
+            source = [file._replace(path=os.path.abspath(file.path)) for file in source]
+        return self._replace(source=source)
 
 
 def _file_parts(paths: Sequence[StrPath], request: Request, check: Check | None) -> Iterator[Part]:
     files = name_columns(list_files(paths, request), request)
     if check and (kind := kind_of(list(files), request)):
-        yield "the source", record_batches(annotated_records(files, kind, request))
+        yield Part("the source", record_batches(annotated_records(files, kind, request)))
         return
     if request.record:
         raise InputError(
@@ -46,32 +93,29 @@ def _file_parts(paths: Sequence[StrPath], request: Request, check: Check | None)
             "with a pattern such as 'data/*.csv', or say what they all are with format=."
         )
     if plain:
-        yield (
-            "the plain text (if it is a table, pass format=)",
-            record_batches(text_records(files, request)),
-        )
+        yield Part("the plain text (if it is a table, pass format=)", text_files(files, request))
         return
     if check and len(files) > 1:  # a file that will fail does so before the others are read
         kinds = {signature(file.path, request): file for file in reversed(files)}
         for file in reversed(kinds.values()):
             if file is not next(iter(files)):
-                batches = tidy(file_batches(file, files[file], request), request.wanted, file.path)
+                batches = Part(file.path, (file, files[file])).batches(request, Workers())
                 for batch in islice(batches, 1):
                     check(batch, file.path)
     for file, named in files.items():
-        yield file.path, file_batches(file, named, request)
+        yield Part(file.path, (file, named))
 
 
 def _table_parts(source: Any, request: Request) -> Iterator[Part]:
     pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
     if pandas is not None and isinstance(source, pandas.DataFrame):
-        yield "the DataFrame", frame_batches(source)
+        yield Part("the DataFrame", frame_batches(source))
     elif polars is not None and isinstance(source, polars.DataFrame | polars.LazyFrame):
-        yield "the DataFrame", polars_batches(source)
+        yield Part("the DataFrame", polars_batches(source))
     elif isinstance(source, Mapping):
-        yield "the table", iter([mapping_batch(source)])
+        yield Part("the table", iter([mapping_batch(source)]))
     elif hasattr(source, "__arrow_c_stream__") and not hasattr(source, "dtype"):
-        yield "the table", iter(pa.RecordBatchReader.from_stream(source))
+        yield Part("the table", iter(pa.RecordBatchReader.from_stream(source)))
     elif isinstance(source, Iterable) and not isinstance(source, io.IOBase):
         items = iter(source)
         first = list(islice(items, 1))
@@ -80,7 +124,7 @@ def _table_parts(source: Any, request: Request) -> Iterator[Part]:
                 yield from _table_parts(table, request)
         else:
             records = find_records(chain(first, items), request.wanted, "the source")
-            yield "the source", record_batches(records)
+            yield Part("the source", record_batches(records))
     else:
         raise InputError(
             "expected a file, pattern, folder, DataFrame, Arrow table or iterable of dicts, not "
@@ -91,14 +135,11 @@ def _table_parts(source: Any, request: Request) -> Iterator[Part]:
 def read_parts(source: Any, request: Request, check: Check | None = None) -> Iterator[Part]:
     """Each file or table of a source. With a `check`, they are documents, and may be plain text."""
     if (paths := as_paths(source)) is not None:
-        parts = _file_parts(paths, request, check)
-    elif given := [name for name in FILE_OPTIONS if getattr(request, name)]:
+        return _file_parts(paths, request, check)
+    if given := [name for name in FILE_OPTIONS if getattr(request, name)]:
         raise InputError(f"{given[0]}= is for files, and the source is in memory")
-    else:
-        request.access |= PRIVATE
-        parts = _table_parts(source, request)
-    for where, batches in parts:
-        yield where, tidy(batches, request.wanted, where)
+    request.access |= PRIVATE
+    return _table_parts(source, request)
 
 
 def read_columns(source: Any, request: Request) -> dict[str, list[str | None]]:
@@ -106,8 +147,8 @@ def read_columns(source: Any, request: Request) -> dict[str, list[str | None]]:
     columns: dict[str, list[str | None]] = {}
     spellings: dict[str, str] = {}
     size = 0
-    for _, batches in read_parts(source, request):
-        for batch in batches:
+    for part in read_parts(source, request):
+        for batch in part.batches(request, Workers()):
             own = batch.schema.names
             for name, array in zip(own, batch.columns, strict=True):
                 known = spellings.setdefault(name_key(name), name)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from fastdbe.corpus.cells import MAX_CELL
 from fastdbe.corpus.readers.delimited import HEAD_ROWS, is_table
@@ -96,10 +97,16 @@ def _record_marks(text: str, path: str) -> list[str]:
     return []
 
 
-def text_records(
-    files: Mapping[File, dict[str, str]], request: Request
-) -> Iterator[dict[str, str]]:
-    """Records of `text`, `time`, `file`, `folder` and the columns that each file brings.
+class TextFile(NamedTuple):
+    """A file with its columns, and whether its documents are "marked", "lines" or the whole."""
+
+    path: str
+    columns: dict[str, str]
+    layout: str
+
+
+def text_files(files: Mapping[File, dict[str, str]], request: Request) -> list[TextFile]:
+    """The files with `time`, `file`, `folder` and the columns that each brings.
 
     A file that holds a whole period (2020.txt, or the only file in 2020/ where every period has
     just one) has a document on each line. Otherwise a file is a document.
@@ -119,13 +126,23 @@ def text_records(
     paragraphs = any(all(map(_PARAGRAPH.match, head[:3])) for head in heads.values() if head)
     one_each = len(set(times)) == len(times) and not paragraphs
     marked = any(_MARK.match(start.lstrip()) for start in starts.values())
+    found = []
     for (file, columns), name, folder, stem, time in zip(files.items(), *names, times, strict=True):
         path, record = file.path, {key: time, "file": name, "folder": folder} | columns
         by_line = one_each if time == folder else time == stem and not paragraphs
         by_line &= not request.dated_elsewhere and request.format != "documents"
-        if marked and request.format not in LAYOUTS:
+        layout = "lines" if request.format == "lines" or by_line else "documents"
+        layout = "marked" if marked and request.format not in LAYOUTS else layout
+        found.append(TextFile(path, record, layout))
+    return found
+
+
+def text_records(files: Sequence[TextFile], request: Request) -> Iterator[dict[str, str]]:
+    """The documents of some files, as records of `text` and their file's columns."""
+    for path, record, layout in files:
+        if layout == "marked":
             yield from (record | own for own in _marked(path, request))
-        elif request.format == "lines" or by_line:
+        elif layout == "lines":
             yield from ({**record, "text": line} for line in _lines(path, request))
         else:
             yield record | {"text": _document(path, request)}

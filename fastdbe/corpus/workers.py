@@ -1,0 +1,77 @@
+"""One pool of threads for all the steps of reading, which hands results back in order."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from typing import Self, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Workers:
+    """Runs jobs on `threads` threads. With one, each job runs when its result is asked for."""
+
+    def __init__(self, threads: int = 1) -> None:
+        self.threads = threads
+        self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
+        self._drivers: set[int] = set()
+        self._stopped = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._stopped = True
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
+
+    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """Map lazily, about one item ahead for each thread. Errors too come in the items' order."""
+        if self._pool is None:
+            yield from map(work, items)
+            return
+        pending, source, given = deque[Future[Result]](), iter(items), 0
+        while True:
+            if self._stopped:
+                raise CancelledError
+            try:
+                item = next(source)
+            except StopIteration:
+                break
+            except Exception:
+                while pending:
+                    yield pending.popleft().result()
+                raise
+            pending.append(self._pool.submit(work, item))
+            del item
+            # The first result comes at once, since other files wait for what it settles.
+            ahead = given and self.threads // max(len(self._drivers), 1) + 1
+            while pending and (len(pending) > ahead or pending[0].done()):
+                yield pending.popleft().result()
+                given = 1
+        while pending:
+            yield pending.popleft().result()
+
+    def side_by_side(self, drivers: Sequence[Callable[[], Result]]) -> Iterator[Result]:
+        """The results of functions that call `map`. Each has a thread outside the pool."""
+        if self._pool is None or len(drivers) < 2:
+            yield from (driver() for driver in drivers)
+            return
+
+        def drive(driver: Callable[[], Result]) -> Result:
+            self._drivers.add(threading.get_ident())
+            try:
+                return driver()
+            finally:
+                self._drivers.discard(threading.get_ident())
+
+        outer = ThreadPoolExecutor(self.threads)
+        try:
+            pending = deque(outer.submit(drive, driver) for driver in drivers)
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            self._stopped |= bool(self._drivers)
+            outer.shutdown(cancel_futures=True)
