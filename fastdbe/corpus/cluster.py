@@ -105,6 +105,8 @@ def _work(
     part: Part, naming: Naming, rules: Rules, first: bool, path: Path | None, access: Access
 ) -> bytes | None:
     """A worker's job. The shard goes to `path` or, if its folder is out of reach, to the caller."""
+    if path and path.exists():  # dask repeats the jobs of a worker that died, finished or not
+        return None
     folder = path.parent if path and os.access(path.parent, os.W_OK) else None
     naming, shelf, alone = naming.copy(), Shelf(folder), Workers()
     with _logging() as logged:
@@ -174,8 +176,11 @@ def shared_shards(
                 folder.mkdir(parents=True, exist_ok=True)
             except OSError as error:
                 raise InputError(f"cannot write {folder}: {error.strerror}") from error
-        work = joblib.delayed(partial(_work, access=access))
-        calls = (work(parts[at], naming, rules, at == 0, path) for at, path in missing.items())
+        # As arguments, dask would put large ones on a worker, and lose them with it.
+        calls = (
+            joblib.delayed(partial(_work, parts[at], naming, rules, at == 0, path, access))()
+            for at, path in missing.items()
+        )
         streams = joblib.parallel.get_active_backend()[0].supports_return_generator
         results = iter(
             joblib.Parallel(batch_size=1, return_as="generator" if streams else "list")(calls)

@@ -112,6 +112,7 @@ class _Block:
         """Put the records in a page, a thread or a retweet in its place."""
         if not (others := shapes.others(self)):
             return
+        others = sorted({0, *others})  # an object with the keys of an earlier record is one too
         found, sizes = list[Any](), np.ones(self.objects, np.int64)
 
         def values() -> Iterator[Any]:
