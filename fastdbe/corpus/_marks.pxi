@@ -37,9 +37,7 @@ def separate(const int64_t[::1] offsets, const uint8_t[::1] data):
                 if byte == c'\n' and at > start and text[at - 1] != END:
                     continue  # which may cut a word
                 if at > start:
-                    ids[count] = lexicon.add(
-                        text + start, at - start, head_of(text + start, at - start)
-                    )
+                    ids[count] = lexicon.add(text + start, at - start)
                     count += 1
                     sizes[i] += 1
                 start = at + 1

@@ -129,7 +129,7 @@ cdef class Scanner:
                     return 0
                 code = code * base + (digit - 48 if is_digit(digit) else LOWER[digit] - 87)
         else:
-            number = self.entities.find(name, stop - name, head_of(name, stop - name)).number
+            number = self.entities.find(name, stop - name, key_of(name, stop - name)).number
             code = self.entity_codes[number - 1] if number else 0
         if code:
             cursor[0] = stop + 1
@@ -226,7 +226,7 @@ cdef class Scanner:
         cdef int64_t i, count = 0, texts = offsets.shape[0] - 1
         cdef Lexicon lexicon = Lexicon()
         # Spaces on each side let the rules look around without checking bounds.
-        cdef uint8_t[::1] room = np.full(np.diff(offsets).max(initial=0) + 20, 32, np.uint8)
+        cdef uint8_t[::1] room = np.full(np.diff(offsets).max(initial=0) + 24, 32, np.uint8)
         all_ids = np.empty((offsets[texts] - offsets[0]) // 2 + texts + 1, np.int32)
         all_sizes = np.empty(texts, np.int64)
         cdef int32_t[::1] ids = all_ids
@@ -235,10 +235,34 @@ cdef class Scanner:
         with nogil:
             for i in range(texts):
                 end = self.clean(&data[0] + offsets[i], &data[0] + offsets[i + 1], &room[8])
-                memset(end, c' ', 12)
+                memset(end, c' ', 16)
                 sizes[i] = split(&room[8], end, lexicon, &ids[count])
                 count += sizes[i]
         return lexicon, all_ids[:count], all_sizes
+
+
+def odd_words(const int64_t[::1] offsets, const uint8_t[::1] data, const uint8_t[::1] usual):
+    """Return the indices of the words that have a character outside the mask `usual`."""
+    result = np.empty(offsets.shape[0] - 1, np.int64)
+    cdef int64_t[::1] found = result
+    cdef int64_t i = 0, count = 0
+    cdef uint32_t code
+    cdef const uint8_t* p = &data[0] + offsets[0]
+    cdef const uint8_t* end = &data[0] + offsets[found.shape[0]]
+    cdef const uint8_t* begun
+    with nogil:
+        while p < end:
+            if end - p >= 8 and not load(p) & TOPS:  # ASCII is always usual
+                p += 8
+                continue
+            begun = p
+            code = read_utf8(&p, end)
+            if code >= 128 and (code >= usual.shape[0] or not usual[code]):
+                while offsets[i + 1] <= begun - &data[0]:
+                    i += 1
+                found[count], p = i, &data[0] + offsets[i + 1]
+                count += 1
+    return result[:count]
 
 
 def holding(const int64_t[::1] offsets, const uint8_t[::1] data, bytes sign):

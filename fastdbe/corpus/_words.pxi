@@ -124,6 +124,28 @@ cdef const uint8_t* emoji_end(const uint8_t* name) noexcept nogil:
     return p + 1 if p > name and p[0] == c':' and not ALNUM[p[1]] else name
 
 
+cdef struct Word:
+    const uint8_t* start
+    int64_t size
+    Slot key
+
+
+cdef inline int64_t number(Word* words, int64_t size, Lexicon lexicon, int32_t* ids) except -1 nogil:
+    """Write the ids of some words, but for those that are id numbers; return their count."""
+    cdef int64_t i, count = 0
+    cdef Slot* slot
+    for i in range(size):
+        slot = lexicon.find(words[i].start, words[i].size, words[i].key)
+        if slot.number:
+            ids[count] = slot.number - 1
+        elif is_id(words[i].start, words[i].size):
+            continue
+        else:
+            ids[count] = lexicon.insert(slot, words[i].start, words[i].size, words[i].key)
+        count += 1
+    return count
+
+
 cdef int64_t split(
     const uint8_t* p, const uint8_t* end, Lexicon lexicon, int32_t* ids
 ) except -1 nogil:
@@ -133,9 +155,8 @@ cdef int64_t split(
     cdef const uint8_t* seen = p  # how far addresses have been looked for
     cdef const uint8_t* counted = p  # and how far numbers
     cdef bint private = False
-    cdef Slot* slot
-    cdef int64_t size, count = 0
-    cdef uint64_t head
+    cdef Word words[RUN]
+    cdef int64_t size, count = 0, held = 0
     while p < end:
         if not ALNUM[p[0]]:
             p += 1
@@ -181,10 +202,11 @@ cdef int64_t split(
             continue
         size = stop - start
         if size and not is_emoticon(start, size):
-            head = load(start) & (~<uint64_t>0 >> (64 - 8 * min(size, 8)))
-            slot = lexicon.find(start, size, head)
-            if slot.number or not is_id(start, size):
-                ids[count] = slot.number - 1 if slot.number else lexicon.insert(slot, start, size)
-                count += 1
+            words[held].start, words[held].size = start, size
+            words[held].key = padded_key(start, size)
+            lexicon.fetch(words[held].key)
+            held += 1
+            if held == RUN:
+                count, held = count + number(words, RUN, lexicon, ids + count), 0
         p += p[0] == c' '
-    return count
+    return count + number(words, held, lexicon, ids + count)

@@ -3,13 +3,15 @@
 import logging
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fastdbe.corpus import _count
-from fastdbe.corpus.cells import pick
+from fastdbe.corpus._scan import Lexicon
+from fastdbe.corpus.cells import string_buffers, strings_from, used_values
 from fastdbe.corpus.columns import find_column
 from fastdbe.corpus.dates import check_date_format
 from fastdbe.corpus.documents import Documents
@@ -25,7 +27,7 @@ from fastdbe.corpus.readers import platforms
 from fastdbe.corpus.readers.header import header_hits, wanted_keys
 from fastdbe.corpus.readers.naming import Naming
 from fastdbe.corpus.readers.request import FILE_OPTIONS, Request, check_format, check_names
-from fastdbe.corpus.readers.roles import ROLES, find_author, name_roles
+from fastdbe.corpus.readers.roles import ROLES, author_columns, find_author, name_roles
 from fastdbe.corpus.readers.sources import read_columns
 from fastdbe.corpus.skipping import NO_POST, NO_TEXT, OLD_REPOST, REPEATED, skip_rows
 from fastdbe.corpus.spool import Shelf, spill_folder, spooled
@@ -115,22 +117,26 @@ def _check_documents(starts: np.ndarray, ends: np.ndarray, words: int, columns: 
         )
 
 
+def _likely_authors(
+    columns: list[str], options: dict[str, Any], request: Request, join: Join | None
+) -> list[str]:
+    """The author column that is named or is the metadata's key, or else the obvious ones."""
+    if options["author"] is not None:
+        return [options["author"]] if options["author"] else []
+    if join and join.key and join.key.kind == AUTHOR:
+        options["author"] = find_column(join.key.own, columns, "the source")
+        return [options["author"]]
+    return author_columns(columns, (options["text"], options["time"]), request)
+
+
 def _settle_author(
-    documents: Documents,
-    kept: np.ndarray,
-    options: dict[str, Any],
-    request: Request,
-    join: Join | None,
+    documents: Documents, kept: np.ndarray, author: str | None, join: Join | None
 ) -> tuple[str | None, Metadata]:
-    """The author column, named or found, and the author table with that column first."""
-    author, table = options["author"], join.table if join and join.of_authors else None
-    if author is None and join and join.key and join.key.kind == AUTHOR:
-        author = find_column(join.key.own, documents.columns, "the source")
-    elif author is None:
-        author = find_author(documents, kept, (options["text"], options["time"]), request)
+    """The author column, and the author table with that column first."""
+    table = join.table if join and join.of_authors else None
     if not author:
         return None, {}
-    names = pick(documents.codes(author), kept)[1]
+    names = used_values(documents.codes(author), kept)
     check_ids(names, f"the column {author!r}")
     if table is None:
         return author, {}
@@ -165,8 +171,8 @@ def _coded(
     if default:
         check_spaced(lexicon, counts)
         if (lexicon := unify(lexicon, counts)) is not tokens.lexicon:
-            coded = lexicon.dictionary_encode()
-            lexicon, table = coded.dictionary, coded.indices.to_numpy()
+            table = (distinct := Lexicon()).intern(*string_buffers(lexicon))
+            lexicon = strings_from(*distinct.buffers())
             counts = np.bincount(table, counts).astype(np.int64)
     if asked := options["phrases"]:
         if table is not None:
@@ -187,7 +193,7 @@ def _coded(
 
 
 def _dated(
-    gathered: Gathered, options: dict[str, Any]
+    gathered: Gathered, options: dict[str, Any], workers: Workers
 ) -> tuple[np.ndarray, list[str], dict[str, Any], dict[str, int]]:
     """Each row's period or why it is skipped, the periods, what the dates settled, and how many
     rows are skipped for each reason."""
@@ -196,7 +202,7 @@ def _dated(
     status[platforms.repeated(documents, status == 0, options["text"])] = REPEATED
     status[platforms.old_reposts(documents, status == 0, options)] = OLD_REPOST
     times = documents.chunks(options["time"])
-    period_ids, periods, inferred = assign_periods(times, status == 0, options)
+    period_ids, periods, inferred = assign_periods(times, status == 0, options, workers)
     np.copyto(period_ids, status, where=status < 0)
     skipped = skip_rows(period_ids, times, options, np.ones(len(documents), bool))
     return period_ids, periods, inferred, skipped
@@ -262,13 +268,18 @@ def build_store(
             join.report(gathered.absent)
         options["tokenizer"] = "tokens" if gathered.tokens else options["tokenizer"]
 
-        period_ids, periods, inferred, skipped = _dated(gathered, options)
+        likely = _likely_authors(documents.columns, options, request, join)
+        numbered = workers.later(partial(list, map(documents.codes, likely[:1])))
+        period_ids, periods, inferred, skipped = _dated(gathered, options, workers)
         kept = period_ids >= 0
-        rows = spooled(_where(kept), spill, np.int64)
-        options["author"], authors = _settle_author(documents, kept, options, request, join)
+        period_ids, rows = _chosen(period_ids, kept, spill), spooled(_where(kept), spill, np.int64)
+        spans = _chosen(offsets[:-1], kept, spill), _chosen(offsets[1:], kept, spill)
+        numbered()
+        author = options["author"]
+        author = find_author(documents, kept, likely, request) if author is None else author
+        options["author"], authors = _settle_author(documents, kept, author, join)
         logger.info("read %s", name_roles(options))
         columns, (documents, authors) = documents.columns, _keep_named(documents, authors, options)
-        spans = _chosen(offsets[:-1], kept, spill), _chosen(offsets[1:], kept, spill)
         coding, starts, ends = _coded(
             gathered, ~kept, spans, options, tokenizer, lemmas, spill, workers
         )
@@ -282,7 +293,7 @@ def build_store(
         ends=ends,
         slots=rows,
         rows=rows,
-        period_ids=_chosen(period_ids, kept, spill),
+        period_ids=period_ids,
         words=coding.lexicon[: coding.size].to_pylist(),
         periods=periods,
         metadata=authors,

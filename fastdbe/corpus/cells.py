@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime, time
 from functools import lru_cache
-from itertools import chain, pairwise
+from itertools import chain, compress, pairwise
 from statistics import median
 from typing import Any
 
@@ -124,11 +124,28 @@ def encode(chunks: Iterable[pa.Array], size: int | None = None) -> Codes:
     for chunk in filter(len, chunks):
         cuts.append(cuts[-1] + len(chunk))
         codes[cuts[-2] : cuts[-1]] = lexicon.intern(*string_buffers(as_text(chunk)))
-    numbers, values = {"": -1}, map(plain_value, strings_from(*lexicon.buffers()).to_pylist())
-    known = np.array([numbers.setdefault(value, len(numbers) - 1) for value in values], np.int32)
-    for start, end in pairwise(cuts) if len(numbers) <= len(known) else ():
+    numbers, values = {"": -1}, strings_from(*lexicon.buffers())
+    if not pc.match_substring_regex(values, "^[^!-~]|[^ -~]|[^!-~]$|^$").true_count:
+        return codes, values.to_pylist()  # ids, as a rule, which are plain as they are
+    plain = map(plain_value, values.to_pylist())
+    known = np.array([numbers.setdefault(value, len(numbers) - 1) for value in plain], np.int32)
+    for start, end in pairwise(cuts) if len(numbers) <= len(known) else ():  # some are one
         codes[start:end] = known[codes[start:end]]
     return codes, list(numbers)[1:]
+
+
+def value_counts(column: Codes, mask: np.ndarray) -> np.ndarray:
+    """How many of the cells under a mask have each value."""
+    (codes, values), step = column, max(len(column[1]), 1 << 18)
+    counts = np.zeros(len(values) + 1, np.int64)
+    for run in (slice(start, start + step) for start in range(0, len(codes), step)):
+        counts += np.bincount(codes[run][mask[run]] + 1, minlength=len(counts))
+    return counts[1:]
+
+
+def used_values(column: Codes, mask: np.ndarray) -> list[str]:
+    """The values of the cells under a mask."""
+    return list(compress(column[1], value_counts(column, mask).tolist()))
 
 
 def pick(column: Codes, indices: np.ndarray | slice) -> Codes:
@@ -153,6 +170,13 @@ def strings_from(offsets: Any, data: Any) -> pa.Array:
     """The array of text with these int64 offsets and UTF-8 bytes."""
     offsets, data = pa.py_buffer(offsets), pa.py_buffer(data)
     return pa.LargeStringArray.from_buffers(offsets.size // 8 - 1, offsets, data)
+
+
+def replaced(texts: pa.Array, places: np.ndarray, others: pa.Array) -> pa.Array:
+    """An array of text with `others` at some places."""
+    order = np.arange(len(texts))
+    order[places] = len(texts) + np.arange(len(places))
+    return pa.concat_arrays([texts, others]).take(order)
 
 
 def column_array(values: Sequence[Any]) -> pa.Array:

@@ -1,14 +1,17 @@
 """A column of dates, as people and programs write them, read as days since 1970 in UTC."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastdbe.corpus.cells import as_text
+from fastdbe.corpus._scan import holding
+from fastdbe.corpus.cells import as_text, string_buffers
 from fastdbe.corpus.datetext import (
     DAY,
     MISSING,
@@ -19,6 +22,7 @@ from fastdbe.corpus.datetext import (
     check_pattern,
     day_number,
 )
+from fastdbe.corpus.workers import Workers
 
 SECONDS_A_DAY = 86_400
 UNITS = ("s", "ms", "us", "ns")
@@ -29,6 +33,7 @@ _GROUPED_YEAR = r"^([12])[,.'’\pZ](\d{3})$"  # as a spreadsheet shows 1,850
 # The epoch seconds of 1336 and 2103. A column that goes beyond has a finer unit.
 _EARLIEST, _LATEST = -2e10, 4.2e9
 LAST_YEAR = 2100  # a larger number is no year
+_SAMPLE = 1 << 18  # the most numbers that are kept to judge a column by
 _PADDED_ID = re.compile(r"[^\W\d_]0\d\d+")
 
 
@@ -136,14 +141,29 @@ def _read_numbers(numbers: np.ndarray, kind: str, given: bool) -> tuple[np.ndarr
     return days, precision
 
 
+def _number_texts(texts: pa.Array) -> pa.Array | None:
+    """The texts that are numbers, with the others missing. Two usual cases need no pattern."""
+    offsets, data = string_buffers(texts)
+    sizes, letters = np.diff(offsets), data[offsets[0] : offsets[-1]]
+    figure = (data.take(offsets[:-1], mode="clip") - np.uint8(ord("1"))) < 9
+    timed = holding(offsets, data, b":") | (figure & holding(offsets, data, b"-"))
+    if (timed | (sizes == 0)).all():  # dates such as 2018-10-23 or Tue Oct 23 20:19:24
+        return None
+    long = (figure & (sizes > 5)).sum() == len(texts) - texts.null_count
+    if long and ord(".") <= letters.min() <= letters.max() <= ord("9"):  # epoch times
+        with suppress(pa.ArrowInvalid):
+            return texts.cast(pa.float64())
+    texts = pc.replace_substring_regex(pc.utf8_trim_whitespace(texts), _GROUPED_YEAR, r"\1\2")
+    return pc.if_else(pc.match_substring_regex(texts, _NUMBER), texts, None)
+
+
 def numbers_in(chunk: pa.Array) -> np.ndarray | None:
     """The cells that are numbers, with NaN for the others; None if there are none."""
     if pa.types.is_timestamp(chunk.type) or pa.types.is_date(chunk.type):
         return None
-    if not (pa.types.is_integer(chunk.type) or pa.types.is_floating(chunk.type)):
-        texts = pc.utf8_trim_whitespace(as_text(chunk))
-        texts = pc.replace_substring_regex(texts, _GROUPED_YEAR, r"\1\2")
-        chunk = pc.if_else(pc.match_substring_regex(texts, _NUMBER), texts, None)
+    typed = pa.types.is_integer(chunk.type) or pa.types.is_floating(chunk.type)
+    if not typed and (chunk := _number_texts(as_text(chunk))) is None:
+        return None
     numbers = chunk.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     finite = np.isfinite(numbers)
     return np.where(finite, numbers, np.nan) if finite.any() else None
@@ -164,52 +184,93 @@ def _as_timestamps(chunk: pa.Array, iso: bool) -> pa.Array | None:
     return None
 
 
-def _read_chunk(
-    chunk: pa.Array, kind: str | None, date_format: str | None, reader: DateReader
-) -> np.ndarray:
-    """Four rows: the two readings, the precision and the reach."""
+def _prepared(
+    kind: str | None, date_format: str | None, chunk: pa.Array
+) -> tuple[np.ndarray, np.ndarray, pa.Array | None]:
+    """A chunk's readings in four rows: day first, month first, the precision and the reach.
+
+    The cells under a mask are left for a `DateReader`, and come as a dictionary array.
+    """
     patterned = date_format not in (None, *UNITS)
     numbers = numbers_in(chunk) if kind else None
+    readings = np.zeros((4, len(chunk)), np.int32)
     if numbers is None and (stamps := _as_timestamps(chunk, not patterned)) is not None:
         ticks = SECONDS_A_DAY * 1000 ** UNITS.index(stamps.type.unit)
         days = stamps.cast(pa.int64()).fill_null(0).to_numpy() // ticks
         known = stamps.is_valid().to_numpy(zero_copy_only=False) & (np.abs(days) < 7e6)
-        days = np.where(known, days, MISSING)
-        return np.array([days, days, np.where(known, DAY, UNREADABLE), 0 * days], np.int32)
-    readings = np.zeros((4, len(chunk)), np.int32)
+        readings[:2], readings[2] = np.where(known, days, MISSING), np.where(known, DAY, UNREADABLE)
+        return readings, known[:0], None
     numeric = np.zeros(len(chunk), bool) if numbers is None else ~np.isnan(numbers)
     if kind and numbers is not None:
         days, precision = _read_numbers(numbers[numeric], kind, kind == date_format)
         precision[days == MISSING] = UNREADABLE
-        readings[:3, numeric] = days, days, precision
-    if not numeric.all():
-        texts = as_text(chunk.filter(pa.array(~numeric))).fill_null("")
-        if not patterned:
-            # A time in UTC cannot change the day, and without it few of the values are distinct.
-            texts = pc.replace_substring_regex(texts, _UTC_CLOCK, r"\1 00:00 ")
-        coded = texts.dictionary_encode()
-        distinct = np.array(reader.read(coded.dictionary.to_pylist()), np.int32)
-        readings[:, ~numeric] = distinct[coded.indices.to_numpy()].T
-    return readings
+        for row, own in zip(readings, (days, days, precision), strict=False):
+            row[numeric] = own
+    if numeric.all():
+        return readings, numeric[:0], None
+    texts = as_text(chunk.filter(pa.array(~numeric))).fill_null("")
+    if not patterned:
+        # A time in UTC cannot change the day, and without it few of the values are distinct.
+        texts = pc.replace_substring_regex(texts, _UTC_CLOCK, r"\1 00:00 ")
+    return readings, ~numeric, texts.dictionary_encode()
+
+
+def _read_all(
+    prepared: Iterable[tuple[np.ndarray, np.ndarray, pa.Array | None]], reader: DateReader
+) -> list[np.ndarray]:
+    """The first four fields of `Dates`. Those that say nothing new take no memory."""
+    firsts, seconds, precisions, reaches = [], {}, [], {}
+    start = 0
+    for readings, left, coded in prepared:
+        if coded is not None:
+            distinct = np.array(reader.read(coded.dictionary.to_pylist()), np.int32)
+            readings[:, left] = distinct[coded.indices.to_numpy()].T
+        firsts.append(readings[0].copy())
+        precisions.append(readings[2].astype(np.int8))
+        if (readings[0] != readings[1]).any():
+            seconds[start] = readings[1].copy()
+        if readings[3].any():
+            reaches[start] = readings[3].copy()
+        start += readings.shape[1]
+    first, reach = np.concatenate(firsts), np.zeros(start, np.int32)
+    firsts.clear()
+    second = first.copy() if seconds else first
+    for whole, pieces in ((second, seconds), (reach, reaches)):
+        for start, piece in pieces.items():
+            whole[start : start + len(piece)] = piece
+    return [first, second, np.concatenate(precisions), reach]
+
+
+def _sample(found: Iterable[np.ndarray | None]) -> np.ndarray:
+    """Some numbers in rising order or, if they are many, an even share of them."""
+    held, size, step = [np.empty(0)], 0, 1
+    for numbers in found:
+        if numbers is not None:
+            held.append(np.sort(numbers[~np.isnan(numbers)])[::step].copy())
+            size += len(held[-1])
+        if size > _SAMPLE:
+            held, size, step = [np.sort(np.concatenate(held))[::2]], size // 2, 2 * step
+    return np.sort(np.concatenate(held))
 
 
 def read_dates(
-    chunks: Sequence[pa.Array], date_format: str | None = None, year_last: bool = False
+    chunks: Sequence[pa.Array],
+    date_format: str | None = None,
+    year_last: bool = False,
+    workers: Workers | None = None,
 ) -> Dates:
     """Read a column of dates, given in at least one chunk of any type."""
     judged, kind = _Numbers(""), date_format if date_format in UNITS else None
-    if date_format is None:
-        found = (numbers for numbers in map(numbers_in, chunks) if numbers is not None)
-        sample = np.sort(np.concatenate([[], *(n[~np.isnan(n)] for n in found)]))
-        if len(sample):
-            judged = _judge(sample[:: 1 + len(sample) // 2000])
-            kind = judged.kind
-            date_format = kind if judged.hidden else None
+    workers = workers or Workers()
+    if date_format is None and len(sample := _sample(workers.map(numbers_in, chunks))):
+        judged = _judge(sample[:: 1 + len(sample) // 2000])
+        kind = judged.kind
+        date_format = kind if judged.hidden else None
     reader = DateReader(None if date_format in UNITS else date_format)
-    readings = [_read_chunk(chunk, kind, date_format, reader) for chunk in chunks]
+    prepare = partial(_prepared, kind, date_format)
+    first, second, precision, reach = _read_all(workers.map(prepare, chunks), reader)
     if date_format is None and (habits := reader.habits_seen()):
         reader = DateReader(None, habits)
-        readings = [_read_chunk(chunk, kind, date_format, reader) for chunk in chunks]
-    first, second, precision, reach = np.hstack(readings)
+        first, second, precision, reach = _read_all(workers.map(prepare, chunks), reader)
     unit, doubt = date_format if judged.hidden else None, judged.doubt or reader.doubt(year_last)
-    return Dates(first, second, precision.astype(np.int8), reach, not reader.undotted, unit, doubt)
+    return Dates(first, second, precision, reach, not reader.undotted, unit, doubt)

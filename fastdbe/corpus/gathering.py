@@ -75,9 +75,14 @@ def read_shards(
     advance: Callable[[int], object],
 ) -> Generator[Shard]:
     """The shards of a source in order. Writes the columns that were chosen in `options`."""
-    parts = read_parts(source, naming.request, naming.check)
-    for part in parts:
-        batches = naming.batches(part, workers)
+    parts, sharing = read_parts(source, naming.request, naming.check), False
+    if (first := next(parts, None)) is not None and first.paths:
+        files = [first, *parts]
+        sharing = cluster.has_backend() or cluster.has_shards(folder)
+        sharing = sharing and sum(len(file.pieces()) for file in files) > 1
+        parts = iter(files[1:])
+    for part in chain(filter(None, [first]), parts):
+        batches = naming.batches(part, Workers() if sharing else workers)
         if (head := next(batches, None)) is not None:
             break
     else:
@@ -99,10 +104,8 @@ def read_shards(
 
     if not part.paths:
         yield shard(parts, True, True)
-        return
-    files = [part, *parts]
-    sharing = cluster.has_backend() or cluster.has_shards(folder)
-    if sharing and len(apart := [piece for own in files for piece in own.pieces()]) > 1:
+    elif sharing:
+        apart = [piece for own in (part, *parts) for piece in own.pieces()]
 
         def here(numbers: list[int]) -> Iterator[Shard]:
             return together([partial(shard, [apart[at]], at == 0) for at in numbers])
@@ -111,9 +114,9 @@ def read_shards(
             apart, settled, rules, options, folder, shelf, here, advance
         )
     else:
-        first, *others = _stretches(files)
+        (_, *small), *others = _stretches([part, *parts])
         jobs = [partial(shard, own, False) for own in others]
-        yield from together([partial(shard, first[1:], True, True), *jobs])
+        yield from together([partial(shard, small, True, True), *jobs])
 
 
 class Gathered:
@@ -127,7 +130,7 @@ class Gathered:
         self._pieces: list[tuple[Piece, Shelved]] = []
         spellings, shown = dict[str, str](), dict[tuple[str, ...], dict[str, str]]()
         for shard in shards:
-            table = shelf.keep(tally.add(shard.words, shard.counts))
+            table = shelf.keep(tally.add(shard.words, shard.counts, distinct=True))
             self.tokens, self.absent = self.tokens or shard.tokens, self.absent + shard.absent
             for piece in shard.pieces:
                 if (names := piece.names) not in shown:

@@ -12,13 +12,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastdbe.corpus.cells import text_array
+from fastdbe.corpus._scan import odd_words
+from fastdbe.corpus.cells import replaced, string_buffers, text_array
 
 # Each stand-in, and what it is compared as.
 STAND_INS = {"ș": "ş", "ț": "ţ", "ک": "ك", "ی": "ي", "ʻ": "'", "œ": "oe", "ꝛ": "r"}
 SUPERSCRIPT_E = "\u0364"
 _TABLE = str.maketrans(STAND_INS)
 _ODD = f"[{''.join(STAND_INS)}{SUPERSCRIPT_E}]"
+_USUAL = np.isin(np.arange(0x3000), [*map(ord, _ODD)], invert=True).view(np.uint8)
 _OLD_UMLAUT = re.compile(f"(?<=[aouAOU]){SUPERSCRIPT_E}")
 
 
@@ -39,11 +41,11 @@ def skeleton(word: str) -> str:
 
 def skeletons(words: pa.Array) -> pa.Array:
     """Each word's skeleton. If all are their own, the very same array."""
-    odd = pc.match_substring_regex(words, _ODD)
-    if not odd.true_count:
+    if not len(odd := odd_words(*string_buffers(words), _USUAL)):
         return words
-    plain = [skeleton(word) for word in words.filter(odd).to_pylist()]
-    return pc.replace_with_mask(words, odd, text_array(plain))
+    odd = odd[np.array(pc.match_substring_regex(words.take(odd), _ODD), bool)]
+    plain = [skeleton(word) for word in words.take(odd).to_pylist()]
+    return replaced(words, odd, text_array(plain)) if plain else words
 
 
 def unify(words: pa.Array, counts: np.ndarray) -> pa.Array:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from fastdbe.corpus._scan import holding
-from fastdbe.corpus.cells import string_buffers, text_array
+from fastdbe.corpus.cells import replaced, string_buffers, text_array
 
 _NAME = r"[a-z][a-z\d]*+(?:[:_-][a-z\d]++)*+"
 _VALUE = r"""\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s<>]++)"""
@@ -103,7 +103,5 @@ def strip_markup(texts: pa.Array) -> pa.Array:
         rows = np.flatnonzero(holding(*string_buffers(texts), sign))
         before = texts.take(rows).to_pylist() if len(rows) else []
         if (after := [step(text) for text in before]) != before:
-            places = np.arange(len(texts))
-            places[rows] = len(texts) + np.arange(len(rows))
-            texts = pa.concat_arrays([texts, text_array(after)]).take(places)
+            texts = replaced(texts, rows, text_array(after))
     return texts

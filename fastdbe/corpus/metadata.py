@@ -18,7 +18,7 @@ _ROUNDED = re.compile(r"\d([.,]\d+)?[eE]\+(1\d|2\d)")
 
 def rounded_id(authors: Iterable[str | None]) -> str | None:
     """A long id that has passed through a float, if there is one."""
-    return next((author for author in authors if author and _ROUNDED.fullmatch(author)), None)
+    return next((a for a in authors if a and "+" in a and _ROUNDED.fullmatch(a)), None)
 
 
 def check_ids(authors: Iterable[str | None], where: str) -> None:

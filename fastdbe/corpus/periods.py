@@ -10,7 +10,15 @@ import numpy as np
 import pyarrow as pa
 
 from fastdbe.corpus import datetext
-from fastdbe.corpus.cells import as_text, cell_text, encode, name_key, plain_value, text_array
+from fastdbe.corpus.cells import (
+    as_text,
+    cell_text,
+    encode,
+    name_key,
+    plain_value,
+    text_array,
+    used_values,
+)
 from fastdbe.corpus.dates import (
     LAST_YEAR,
     Dates,
@@ -21,10 +29,12 @@ from fastdbe.corpus.dates import (
 )
 from fastdbe.corpus.datetext import MISSING, day_number
 from fastdbe.corpus.order import evident_order
+from fastdbe.corpus.workers import Workers
 from fastdbe.support.errors import InputError, check_integer
 
 Period = str | int | Sequence[Any] | None
 MAX_PERIODS = 100_000
+_RUN = 1 << 18  # rows at a time, where all at once would cost many bytes a row
 
 _PRECISION = {
     "year": datetext.YEAR,
@@ -157,6 +167,8 @@ def cell_at(chunks: Sequence[pa.Array], mask: np.ndarray) -> str:
 
 def _day_first(read: Dates) -> bool | None:
     """Whether a column's dates like 01/02/2018 have the day first, if the column tells."""
+    if read.day_first is read.month_first:
+        return None
     differ = read.day_first != read.month_first
     only_first = bool((differ & (read.month_first == MISSING)).any())
     if only_first != (differ & (read.day_first == MISSING)).any():
@@ -166,11 +178,14 @@ def _day_first(read: Dates) -> bool | None:
 
 
 def _read_days(
-    chunks: Sequence[pa.Array], period: Any, options: Mapping[str, Any]
+    chunks: Sequence[pa.Array],
+    period: Any,
+    options: Mapping[str, Any],
+    workers: Workers | None = None,
 ) -> tuple[np.ndarray, np.ndarray, dict[str, Any]]:
     """Each value's day, whether that tells its period, and the options that the column settled."""
     day_first, date_format = options.get("day_first"), options.get("date_format")
-    read = read_dates(chunks, date_format, year_last=day_first is not None)
+    read = read_dates(chunks, date_format, day_first is not None, workers)
     if read.doubt:
         raise InputError(read.doubt)
     day_first = _day_first(read) if day_first is None else day_first
@@ -188,6 +203,8 @@ def _read_days(
 def _either_order(read: Dates, period: Any, show: Callable[[np.ndarray], str]) -> np.ndarray:
     """The days of a column that does not settle its order, if no period depends on that."""
     first, second = read.day_first, read.month_first
+    if first is second:
+        return first
     differ = first != second
     only_first, only_second = differ & (second == MISSING), differ & (first == MISSING)
     open_ = differ & ~only_first & ~only_second
@@ -202,16 +219,28 @@ def _either_order(read: Dates, period: Any, show: Callable[[np.ndarray], str]) -
     return np.maximum(first, second) if only_first.any() else first
 
 
-def _far_off(values: np.ndarray, share: float, least_gap: int) -> np.ndarray:
-    """Mark the outer `share` of values, where a gap of thrice the others' span sets them apart."""
-    distinct, counts = np.unique(values, return_counts=True)
+def _counted(days: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct days under a mask, and the number of rows of each."""
+    runs = (slice(start, start + _RUN) for start in range(0, len(days), _RUN))
+    found, counts = np.hstack([np.unique(days[run][mask[run]], return_counts=True) for run in runs])
+    distinct, owners = np.unique(found, return_inverse=True)
+    return distinct, np.bincount(owners, counts).astype(np.int64)
+
+
+def _far_off(values: np.ndarray, counts: np.ndarray, share: float, least_gap: int) -> np.ndarray:
+    """Of rising values, each of so many rows, mark those of the outer `share` of the rows, where a
+    gap of thrice the others' span sets them apart."""
     reach = np.cumsum(counts)
-    few = int(share * len(values))
-    low, high = np.searchsorted(reach, [few, len(values) - few - 1], side="right")
-    gaps = np.flatnonzero(np.diff(distinct) > max(3 * (distinct[high] - distinct[low]), least_gap))
-    lowest = distinct[gaps[gaps < low].max(initial=-1) + 1]
-    highest = distinct[gaps[gaps >= high].min(initial=len(distinct) - 1)]
+    few = int(share * reach[-1])
+    low, high = np.searchsorted(reach, [few, reach[-1] - few - 1], side="right")
+    gaps = np.flatnonzero(np.diff(values) > max(3 * (values[high] - values[low]), least_gap))
+    lowest = values[gaps[gaps < low].max(initial=-1) + 1]
+    highest = values[gaps[gaps >= high].min(initial=len(values) - 1)]
     return (values < lowest) | (values > highest)
+
+
+def _outside(days: np.ndarray, inner: np.ndarray) -> np.ndarray:
+    return np.asarray((days < inner[0]) | (days > inner[-1]))
 
 
 def _ranked(
@@ -230,8 +259,8 @@ def _ranked(
 def _own_values(
     chunks: Sequence[pa.Array], usable: np.ndarray, options: Mapping[str, Any]
 ) -> Assignment:
-    codes, values = encode(chunks)
-    used = [values[i] for i in np.unique(codes[usable]) if i >= 0]
+    codes, values = encode(chunks, len(usable))
+    used = used_values((codes, values), usable)
     _check_count(len(used))
     kind, order = chunks[0].type, options.get("order")
     shown = ", ".join(repr(label[:40]) for label in used[:12]) + ", …" * (len(used) > 12)
@@ -277,9 +306,10 @@ def _check_years(
     odd = dated & (days >= day_number(LAST_YEAR + 1, 1, 1))
     if counted:
         odd |= dated & (days >= day_number(0, 1, 1)) & (days < day_number(10, 1, 1))
-    if odd.any():  # and is a bare number, for 2108-05-03 is a slip
-        numbers = [np.full(len(c), np.nan) if (n := numbers_in(c)) is None else n for c in chunks]
-        odd &= np.concatenate(numbers) < 10_000
+    start = 0
+    for chunk in chunks if odd.any() else ():  # and is a bare number, for 2108-05-03 is a slip
+        numbers = numbers_in(chunk)
+        odd[start : (start := start + len(chunk))] &= numbers is not None and numbers < 10_000
     sample = encode([chunk[:: len(chunk) // 100 + 1] for chunk in chunks[:20]])[1]
     if shown := cell_at(chunks, odd) if odd.any() else padded_id(sample):
         raise InputError(
@@ -290,29 +320,37 @@ def _check_years(
 
 
 def assign_periods(
-    chunks: Sequence[pa.Array], usable: np.ndarray, options: Mapping[str, Any]
+    chunks: Sequence[pa.Array],
+    usable: np.ndarray,
+    options: Mapping[str, Any],
+    workers: Workers | None = None,
 ) -> Assignment:
     """Give each row its period. The periods span the `usable` rows, with any gaps among them."""
     period = options["period"]
     if period is None:
         return _own_values(chunks, usable, options)
-    days, placed, inferred = _read_days(chunks, period, options)
+    days, placed, inferred = _read_days(chunks, period, options, workers)
     ids = np.full(len(days), NO_DATE, np.int32)
     ids[~placed & (days != MISSING)] = TOO_COARSE
-    dated = usable & placed
-    if dated.any():
-        # Placeholders and slips, such as 1970-01-01 or 2108 among recent dates.
-        stray = np.flatnonzero(dated)[_far_off(days[dated], 0.01, 20 * 365)]
+    dated = np.logical_and(placed, usable, out=placed)
+    distinct, counts = _counted(days, dated)
+    # Placeholders and slips, such as 1970-01-01 or 2108 among recent dates.
+    if len(distinct) and (far := _far_off(distinct, counts, 0.01, 20 * 365)).any():
+        distinct, counts = distinct[~far], counts[~far]
+        stray = dated & _outside(days, distinct)
         ids[stray], dated[stray] = STRAY, False
     if not options.get("date_format"):
         _check_years(chunks, days, dated, options)
-    if not dated.any():
+    if not len(distinct):
         return Assignment(ids, [], inferred)
-    numbers = _numbers(days[dated], period)
-    first, last = int(numbers.min()), int(numbers.max())
-    ids[dated] = numbers - first
-    if last - first > 1000 and (far := _far_off(numbers, 0.1, 1000)).any():
-        dated[dated] = far
+    numbers = _numbers(distinct, period)
+    first, last = int(numbers[0]), int(numbers[-1])
+    table = np.zeros(distinct[-1] - distinct[0] + 1, np.int32)
+    table[distinct - distinct[0]] = numbers - first
+    for run in (slice(start, start + _RUN) for start in range(0, len(days), _RUN)):
+        np.copyto(ids[run], table.take(days[run] - distinct[0], mode="clip"), where=dated[run])
+    if last - first > 1000 and (far := _far_off(numbers, counts, 0.1, 1000)).any():
+        dated &= _outside(days, distinct[~far])
         raise InputError(
             f"the date {cell_at(chunks, dated)} lies so far from the others that most of the "
             f"{last - first + 1:,} periods would be empty. Mend it, or give period= a list of "

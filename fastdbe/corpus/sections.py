@@ -7,9 +7,8 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from fastdbe.corpus.spool import let_go, spill_folder, spooled
-
-_CHUNK = 1 << 20
+from fastdbe.corpus.spool import spill_folder, spooled
+from fastdbe.corpus.vocabulary import chunks
 
 
 class Section(NamedTuple):
@@ -23,22 +22,16 @@ class Section(NamedTuple):
     steps: bool = False
 
 
-def _chunks(array: np.ndarray) -> Iterator[np.ndarray]:
-    for start in range(0, len(array), _CHUNK):
-        yield (chunk := array[start : start + _CHUNK])
-        let_go(chunk)
-
-
-def _steps(chunks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+def _steps(runs: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
     last = 0
-    for chunk in chunks:
+    for chunk in runs:
         yield np.diff(chunk, prepend=last)
         last = chunk[-1]
 
 
-def _range(chunks: Iterable[np.ndarray]) -> tuple[int, int]:
+def _range(runs: Iterable[np.ndarray]) -> tuple[int, int]:
     """The least and the greatest value, or 0 and -1."""
-    ends = [(int(chunk.min()), int(chunk.max())) for chunk in chunks] or [(0, -1)]
+    ends = [(int(chunk.min()), int(chunk.max())) for chunk in runs] or [(0, -1)]
     return min(low for low, _ in ends), max(high for _, high in ends)
 
 
@@ -46,7 +39,7 @@ def write_section(file: IO[bytes], array: np.ndarray, dtype: str, steps: bool) -
     """Append an array of the type `dtype`, with `steps` as the differences of its values."""
 
     def numbers() -> Iterator[np.ndarray]:
-        return _steps(_chunks(array)) if steps else _chunks(array)
+        return _steps(chunks(array)) if steps else chunks(array)
 
     base, top = _range(numbers())
     stored = np.min_scalar_type(max(top - base, 0)).newbyteorder("<")
@@ -71,7 +64,7 @@ class Numbers:
 
         def checked() -> Iterator[np.ndarray]:
             nonlocal checksum
-            for chunk in _chunks(self._stored):
+            for chunk in chunks(self._stored):
                 checksum = zlib.crc32(chunk.data, checksum)
                 yield chunk
 
@@ -95,7 +88,7 @@ class Numbers:
 
     def _widened(self, dtype: Any) -> Iterator[np.ndarray]:
         last = 0
-        for stored in _chunks(self._stored):
+        for stored in chunks(self._stored):
             chunk = np.add(stored, self._section.base, dtype=dtype, casting="unsafe")
             if self._section.steps:
                 chunk[0] += last

@@ -16,7 +16,7 @@ from fastdbe.corpus.keeping import Keeping
 from fastdbe.corpus.readers.naming import Naming
 from fastdbe.corpus.splitting import Texts, holds_tokens, split_batch, texts_of
 from fastdbe.corpus.spool import Shelf, Shelved
-from fastdbe.corpus.tokenizer import Tokenizer, check_spaced, folded
+from fastdbe.corpus.tokenizer import Tokenizer, check_spaced
 from fastdbe.corpus.vocabulary import count_words
 from fastdbe.corpus.workers import Workers
 
@@ -64,32 +64,28 @@ class Tally:
     """Numbers words in the order of their first use, and adds up their counts."""
 
     def __init__(self) -> None:
-        self._words, self._unfolded = Lexicon(), Lexicon()
-        self._counts = np.zeros(0, np.int64)
-        self._folded = np.zeros(0, np.int32)  # what each of the unfolded words is
+        self._words, self._counts = Lexicon(), np.zeros(0, np.int64)
+        self._only: tuple[pa.Array, np.ndarray] | None = None
 
-    def add(self, words: pa.Array, counts: np.ndarray, fold: bool = False) -> np.ndarray:
-        """Return the ids of some words. With `fold`, they are distinct and from `scan_unfolded`."""
-        if fold:  # which holds the GIL, and so is done only for new words
-            known = len(self._unfolded)
-            ids = self._unfolded.intern(*string_buffers(words))
-            new = folded(words.take(np.flatnonzero(ids >= known)))
-            self._folded = _room(self._folded, len(self._unfolded))
-            self._folded[known : known + len(new)] = self._words.intern(*string_buffers(new))
-            ids = self._folded[ids]
-        else:
-            ids = self._words.intern(*string_buffers(words))
-        self._counts = _room(self._counts, len(self._words))
+    def add(self, words: pa.Array, counts: np.ndarray, distinct: bool = False) -> np.ndarray:
+        """Return the ids of some words. The first need no look-up, if they are `distinct`."""
+        only, self._only = self._only, None
+        if only:
+            self.add(*only)
+        elif distinct and not len(self._words):
+            self._only = words, counts
+            return np.arange(len(words), dtype=np.int32)
+        ids = self._words.intern(*string_buffers(words))
+        if len(self._words) > len(self._counts):
+            self._counts = np.append(self._counts, np.zeros(len(self._words), np.int64))
         np.add.at(self._counts, ids, counts)
         return ids
 
     def finish(self) -> tuple[pa.Array, np.ndarray]:
         """All words, and their counts."""
+        if self._only:
+            return self._only
         return strings_from(*self._words.buffers()), self._counts[: len(self._words)]
-
-
-def _room(array: np.ndarray, size: int) -> np.ndarray:
-    return array if size <= len(array) else np.append(array, np.zeros(size, array.dtype))
 
 
 class _Done(NamedTuple):
@@ -144,7 +140,7 @@ def read_shard(
 
     tally, pieces = Tally(), list[Piece]()
     for done in workers.map(partial(_shelve, rules, shelf), jobs()):
-        pieces.append(done.piece(shelf.keep(tally.add(done.words, done.counts, done.scanned))))
+        pieces.append(done.piece(shelf.keep(tally.add(done.words, done.counts))))
         if first and len(pieces) == 1 and pieces[0].rows >= 1000 and done.scanned:
             check_spaced(*tally.finish())
         advance(int(done.counts.sum()))

@@ -15,7 +15,7 @@ from fastdbe.corpus.tokenizer import (
     Tokenizer,
     call_tokenizer,
     holds_sentences,
-    scan_unfolded,
+    scan_texts,
     split_lists,
     tokenize,
 )
@@ -81,7 +81,7 @@ def split_batch(given: Texts) -> tuple[pa.Array, Split, np.ndarray]:
     if marked:
         texts, split = separate(texts)
     else:
-        split = scan_unfolded(texts) if lists is None else split_lists(lists)
+        split = scan_texts(texts) if lists is None else split_lists(lists)
     status = np.zeros(len(texts), np.int8)
     suspects = np.flatnonzero(split.sizes == 0) if lists is None else np.arange(len(texts))
     if len(suspects):

@@ -1,5 +1,6 @@
 """From cells of text to word ids."""
 
+import threading
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 
 from fastdbe.corpus import _scan
 from fastdbe.corpus._scan import INVISIBLE, LETTER, MARK, Lexicon, Scanner
-from fastdbe.corpus.cells import TEXT, TOKENS, string_buffers, strings_from, text_array
+from fastdbe.corpus.cells import TEXT, TOKENS, replaced, string_buffers, strings_from, text_array
 from fastdbe.corpus.lookalikes import with_umlauts
 from fastdbe.corpus.markup import strip_markup
 from fastdbe.corpus.phrases import join_phrases
@@ -49,6 +50,8 @@ _SPELLING: dict[int, str | None] = {
 _UNSPACED = (
     r"\p{Han}{4}|[\p{Han}\p{Hiragana}\p{Katakana}]{6}|[\p{Thai}\p{Lao}\p{Myanmar}\p{Khmer}]{16}"
 )
+_SPACED = np.ones(0xE00, np.uint8)  # the characters before Thai
+_FIRST_USE = threading.Lock()  # or each thread would make the tables, all under one GIL
 
 
 class Split(NamedTuple):
@@ -78,6 +81,13 @@ def _scanner() -> Scanner:
     entities = Lexicon()
     entities.intern(*string_buffers(text_array(list(codes))))
     return Scanner(kinds, entities, np.array(list(codes.values()), np.uint32))
+
+
+@cache
+def _final_letters() -> np.ndarray:
+    """A mask of the letters, up to those of Arabic, that `_fold` leaves as they are in any word."""
+    letters = map(chr, range(0x700))
+    return np.array([c.isalpha() and _fold(c) == c for c in letters], np.uint8)
 
 
 def normalize(word: str) -> str:
@@ -114,8 +124,7 @@ def tokenize(text: str) -> list[str]:
 
 def split_texts(texts: pa.Array, known: Sequence[str] = ()) -> Split:
     """Run the default tokeniser. `known` words show how to spell those that a line break cuts."""
-    split = scan_unfolded(texts)
-    split = split._replace(words=folded(split.words))
+    split = scan_texts(texts)
     if not _is_broken(split.words).any():
         return split
     counts = np.bincount(split.ids, minlength=len(split.words))
@@ -157,19 +166,16 @@ def with_phrases(split: Split, phrases: Sequence[str]) -> Split:
     return rewritten(split, lambda tokens: join_phrases(tokens, phrases)) if phrases else split
 
 
-def scan_unfolded(texts: pa.Array) -> Split:
-    """The default tokeniser, before its words are `folded` and their breaks mended."""
-    lexicon, ids, sizes = _scanner().scan(*string_buffers(strip_markup(texts)))
-    return Split(strings_from(*lexicon.buffers()), ids, sizes)
-
-
-def folded(words: pa.Array) -> pa.Array:
-    """The scanner's words in lower case and one Unicode form. Two of them may then be equal."""
-    foreign = pc.invert(pc.string_is_ascii(words))
-    if not foreign.true_count:
-        return words
-    spelt = _fold("\n".join(words.filter(foreign).to_numpy(zero_copy_only=False))).split("\n")
-    return pc.replace_with_mask(words, foreign, pa.array(spelt, TEXT))
+def scan_texts(texts: pa.Array) -> Split:
+    """The default tokeniser, before `mend_breaks`. Two of the words may be equal."""
+    with _FIRST_USE:
+        scanner, final = _scanner(), _final_letters()
+    lexicon, ids, sizes = scanner.scan(*string_buffers(strip_markup(texts)))
+    words = strings_from(*lexicon.buffers())
+    if len(odd := _scan.odd_words(*string_buffers(words), final)):
+        folded = _fold("\n".join(words.take(odd).to_numpy(zero_copy_only=False))).split("\n")
+        words = replaced(words, odd, pa.array(folded, TEXT))
+    return Split(words, ids, sizes)
 
 
 def holds_sentences(lists: pa.Array) -> bool:
@@ -218,10 +224,11 @@ def spell_phrases(
 
 def check_spaced(words: pa.Array, counts: np.ndarray) -> None:
     """Refuse text that is largely in a script which puts no spaces between words."""
-    unspaced = pc.match_substring_regex(words, _UNSPACED)
-    letters = counts * np.minimum(pc.binary_length(words).to_numpy(), 60)
-    if letters[unspaced.to_numpy(zero_copy_only=False)].sum() > 0.3 * letters.sum():
-        example = words.filter(unspaced)[0].as_py()[:20]
+    odd = _scan.odd_words(*string_buffers(words), _SPACED)
+    unspaced = odd[np.array(pc.match_substring_regex(words.take(odd), _UNSPACED), bool)]
+    letters = counts * np.minimum(np.diff(string_buffers(words)[0]), 60)
+    if letters[unspaced].sum() > 0.3 * letters.sum():
+        example = words[unspaced[0]].as_py()[:20]
         raise InputError(
             f"the text is in a script without spaces between words, such as {example!r}. Pass "
             "tokenizer= a function that splits it (jieba.lcut for Chinese, say), or lists of tokens"

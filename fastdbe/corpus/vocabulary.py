@@ -28,7 +28,9 @@ def is_verbatim(options: Mapping[str, Any]) -> bool:
 
 def chunks(tokens: np.ndarray) -> Iterator[np.ndarray]:
     """Slices small enough that work on them stays in the cache."""
-    return (tokens[start : start + _CHUNK] for start in range(0, len(tokens), _CHUNK))
+    for start in range(0, len(tokens), _CHUNK):
+        yield (chunk := tokens[start : start + _CHUNK])
+        let_go(chunk)
 
 
 def count_words(tokens: np.ndarray, starts: np.ndarray, ends: np.ndarray, size: int) -> np.ndarray:

@@ -27,32 +27,37 @@ class Workers:
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
 
-    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """Map lazily, about one item ahead for each thread. Errors too come in the items' order."""
+    def map(
+        self, work: Callable[[Item], Result], items: Iterable[Item], at_hand: bool = False
+    ) -> Iterator[Result]:
+        """Map lazily, about one item ahead for each thread. Errors too come in the items' order.
+
+        A result that is ready comes before more items are fetched, unless those are `at_hand`.
+        """
         if self._pool is None:
             yield from map(work, items)
             return
-        pending, source, given = deque[Future[Result]](), iter(items), 0
+        pending, source = deque[Future[Result]](), iter(items)
         while True:
             if self._stopped:
                 raise CancelledError
             try:
-                item = next(source)
+                pending.append(self._pool.submit(work, next(source)))
             except StopIteration:
                 break
             except Exception:
                 while pending:
                     yield pending.popleft().result()
                 raise
-            pending.append(self._pool.submit(work, item))
-            del item
-            # The first result comes at once, since other files wait for what it settles.
-            ahead = given and self.threads // max(len(self._drivers), 1) + 1
-            while pending and (len(pending) > ahead or pending[0].done()):
+            ahead = self.threads // max(len(self._drivers), 1) + 1
+            while pending and (len(pending) > ahead or (pending[0].done() and not at_hand)):
                 yield pending.popleft().result()
-                given = 1
         while pending:
             yield pending.popleft().result()
+
+    def later(self, job: Callable[[], Result]) -> Callable[[], Result]:
+        """Begin a job if there is a thread for it. Returns a function that gives its result."""
+        return job if self._pool is None else self._pool.submit(job).result
 
     def side_by_side(self, drivers: Sequence[Callable[[], Result]]) -> Iterator[Result]:
         """The results of functions that call `map`. Each has a thread outside the pool."""

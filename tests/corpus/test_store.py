@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from fastdbe import Corpus, InputError
-from fastdbe.corpus import blocks, sections, spool, store
+from fastdbe.corpus import blocks, sections, spool, store, vocabulary
 from fastdbe.support.storage import save_arrays
 
 ROWS = [
@@ -161,7 +161,7 @@ def test_a_block_keeps_each_cell(monkeypatch):
     [[], [-1, 254, 7], [-1, 255], [-1, 65_534, 0], [9, 2**40, 3, 2**33], range(0, 9000, 9)],
 )
 def test_a_section_keeps_each_number(tmp_path, monkeypatch, values, steps):
-    monkeypatch.setattr(sections, "_CHUNK", 2)
+    monkeypatch.setattr(vocabulary, "_CHUNK", 2)
     with (tmp_path / "data").open("wb") as file:
         section = sections.write_section(file, np.array(values, np.int64), "<i8", steps)
     stored = sections.Numbers(np.fromfile(tmp_path / "data", np.uint8), section, "numbers")

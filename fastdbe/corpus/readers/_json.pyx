@@ -7,7 +7,7 @@ nested fields have dotted names, numbers stay as typed, and a list is JSON text.
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memchr, memcmp, memcpy
+from libc.string cimport memchr, memcmp, memcpy, memset
 
 import numpy as np
 
@@ -98,7 +98,7 @@ cdef class Table:
 
     def __cinit__(self):
         self.keys, self.names = Lexicon(), Lexicon()
-        self.keys.add(<const uint8_t*>b"root", 4, head_of(<const uint8_t*>b"root", 4))
+        self.keys.add(<const uint8_t*>b"root", 4)
         self.nodes = <Node*>with_room(NULL, &self.node_room, 0, sizeof(Node))
         self.nodes[0] = Node(-1, -1, 0, 0, 0, 0, False, False, 1)
 
@@ -117,7 +117,7 @@ cdef class Table:
         self.scratch = <uint8_t*>with_room(self.scratch, &self.scratch_room, before + size + 4, 1)
         memcpy(self.scratch, &parent, 4)
         memcpy(self.scratch + 4, key, size)
-        cdef int32_t number = self.keys.add(self.scratch, size + 4, head_of(self.scratch, size + 4))
+        cdef int32_t number = self.keys.add(self.scratch, size + 4)
         if number < known:
             return number
         self.nodes = <Node*>with_room(self.nodes, &self.node_room, number, sizeof(Node))
@@ -133,9 +133,7 @@ cdef class Table:
                 memcpy(self.scratch, self.names.letters + self.names.offsets[outer], before - 1)
                 self.scratch[before - 1] = c'.'
             memcpy(self.scratch + before, key, size)
-            node.column = self.names.add(
-                self.scratch, before + size, head_of(self.scratch, before + size)
-            )
+            node.column = self.names.add(self.scratch, before + size)
         return number
 
     cdef inline int32_t read_key(self, Cursor* at, int32_t parent, int32_t guess, bint quoted) except -1 nogil:

@@ -94,6 +94,32 @@ cdef int64_t copy_cell(const uint8_t* p, const uint8_t* end, uint8_t* out) noexc
     return size - 1
 
 
+def last_row_end(bytes block, uint8_t quotes):
+    """Where the last line ends that leaves no quote open; or else the last line; or zero.
+
+    `quotes` is 1 if one is open before the block.
+    """
+    cdef const uint8_t* data = block
+    cdef int64_t i, last = 0, size = len(block)
+    with nogil:
+        for i in range(size):
+            quotes += data[i] == c'"'
+        while size and (data[size - 1] != c'\n' or quotes & 1):
+            last = last or size * (data[size - 1] == c'\n')
+            quotes -= data[size - 1] == c'"'
+            size -= 1
+    return size or last
+
+
+def next_row(bytes block, int64_t start, uint8_t delimiter, int64_t width):
+    """Where the row after one at which `split` has stopped is likely to begin."""
+    cdef const uint8_t* data = block
+    cdef const uint8_t* end = data + len(block)
+    cdef int64_t[::1] spans = np.empty(2 * width, np.int64)
+    cdef const uint8_t* following = row_end(data, data + start, end, delimiter, width, &spans[0])
+    return (following or find(data + start, end, c'\n') + 1) - data
+
+
 def split(
     bytes block, int64_t start, uint8_t delimiter, int64_t width, bytes last_name, int64_t most
 ):

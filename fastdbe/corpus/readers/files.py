@@ -53,7 +53,7 @@ def _parquet_batches(path: str, workers: Workers) -> Iterator[pa.RecordBatch]:
         return chain(held, rest)
 
     groups = range(metadata.num_row_groups)
-    for batches in workers.map(begun if workers.threads > 1 else rows_in, groups):
+    for batches in workers.map(begun if workers.threads > 1 else rows_in, groups, at_hand=True):
         yield from batches
 
 
@@ -127,7 +127,9 @@ def _batches(path: str, request: Request, workers: Workers) -> Iterator[pa.Recor
                 records = json_records(file, request.wanted, path)
                 yield from record_batches(with_long_posts(records, path, beginning))
             else:
-                yield from delimited_batches(Lines(file, path), request.wanted, path, request.names)
+                yield from delimited_batches(
+                    Lines(file, path, workers), request.wanted, path, request.names
+                )
 
 
 def file_batches(

@@ -4,30 +4,87 @@ import codecs
 import io
 import re
 from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from fastdbe.corpus.cells import BATCH_BYTES, BATCH_ROWS, MAX_CELL, strings_from
 from fastdbe.corpus.readers import _rows
+from fastdbe.corpus.workers import Workers
 from fastdbe.support.errors import InputError
 
 _LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)?")
+_FEED = re.compile(rb"\n?")
+_FIRST_BLOCK = 1 << 16
+_MOST_RUNS = 200  # a block with more is left to the careful reader
+
+
+class _Layout(NamedTuple):
+    delimiter: int
+    width: int
+    last_name: bytes
+
+
+# Some rows as columns, where they end, and the number of their lines.
+Run = tuple[list[pa.Array], int, int]
+
+
+def _run(block: bytes, start: int, layout: _Layout) -> Run:
+    """The rows from `start` on that need no repair."""
+    buffers, end, lines = _rows.split(block, start, *layout, BATCH_ROWS)
+    columns = [strings_from(*pair) for pair in buffers]
+    try:
+        for column in columns:
+            column.validate(full=True)
+    except pa.ArrowInvalid:
+        block[start:end].decode()  # which says what is wrong
+        raise
+    return columns, end, lines
+
+
+def _runs(layout: _Layout, block: bytes) -> tuple[bytes, dict[int, Run]]:
+    """A block, and its runs by where they begin, if it begins with a row."""
+    runs, start = dict[int, Run](), 0
+    with suppress(UnicodeError):  # which is raised again when the reader comes to it
+        while start < len(block) and len(runs) < _MOST_RUNS:
+            columns, end, _ = runs[start] = _run(block, start, layout)
+            start = end if columns else _rows.next_row(block, end, *layout[:2])
+    return block, runs
+
+
+def _blocks(file: io.TextIOWrapper) -> Iterator[bytes]:
+    """A file as UTF-8, not yet checked, cut where rows seem to end."""
+    plain, rest, size = file.encoding in ("utf-8", "utf-8-sig"), memoryview(b""), _FIRST_BLOCK
+    while more := file.buffer.read(size) if plain else file.read(size).encode():
+        cut = _rows.last_row_end(more, rest.tobytes().count(b'"') % 2) or len(more)
+        yield b"".join([rest, memoryview(more)[:cut]])
+        rest, size = memoryview(more)[cut:], BATCH_BYTES
+    yield from [rest.tobytes()] if rest else []
 
 
 class Lines:
-    """An iterator of lines with their ends. Those put in `again` come first."""
+    """An iterator of lines with their ends. Those put in `again` come first.
 
-    def __init__(self, file: io.TextIOWrapper, where: str) -> None:
+    Once `columns` has told the layout, workers split the blocks that lie ahead. That changes no
+    result: a run of theirs is used only if this reader comes to the very place where it begins.
+    """
+
+    def __init__(self, file: io.TextIOWrapper, where: str, workers: Workers | None = None) -> None:
         self.again: deque[str] = deque()
-        self._file, self._where = file, where
-        self._plain = file.encoding in ("utf-8", "utf-8-sig")
-        self._block, self._place, self._ended = b"", 0, False
-        self._fill(1 << 16)
-        self._block = self._block.removeprefix(codecs.BOM_UTF8)
+        self._where, self._workers, self._blocks = where, workers or Workers(), _blocks(file)
+        self._ahead: Iterator[tuple[bytes, dict[int, Run]]] | None = None
+        self._block, self._place = next(self._blocks, b"").removeprefix(codecs.BOM_UTF8), 0
+        self._runs: dict[int, Run] = {}
 
-    def _fill(self, size: int) -> None:
-        more = self._file.buffer.read(size) if self._plain else self._file.read(size).encode()
-        self._block, self._place, self._ended = self._block[self._place :] + more, 0, not more
+    def _advance(self) -> bool:
+        """Go on to the next block, if there is one."""
+        following = next(self._ahead or ((block, {}) for block in self._blocks), None)
+        if following:
+            (self._block, self._runs), self._place = following, 0
+        return bool(following)
 
     def __iter__(self) -> "Lines":
         return self
@@ -35,30 +92,27 @@ class Lines:
     def __next__(self) -> str:
         if self.again:
             return self.again.popleft()
-        while True:
-            line = _LINE.match(self._block, self._place)[0]  # type: ignore[index]
-            if len(line) > MAX_CELL and len(line.decode(errors="ignore")) > MAX_CELL:
-                raise InputError(f"{self._where} has a line of over {MAX_CELL:,} characters")
-            if self._place + len(line) < len(self._block) or self._ended:
+        pieces, size = list[bytes](), 0
+        while not pieces or self._place == len(self._block):
+            if pieces and (pieces[-1].endswith(b"\n") or not self._advance()):
                 break
-            self._fill(max(BATCH_BYTES, len(line)))
-        if not line:
+            cut = bool(pieces) and pieces[-1].endswith(b"\r")  # perhaps before its \n
+            line = (_FEED if cut else _LINE).match(self._block, self._place)[0]  # type: ignore[index]
+            pieces.append(line)
+            self._place, size = self._place + len(line), size + len(line)
+            if size > MAX_CELL and len(b"".join(pieces).decode(errors="ignore")) > MAX_CELL:
+                raise InputError(f"{self._where} has a line of over {MAX_CELL:,} characters")
+        if not size:
             raise StopIteration
-        self._place += len(line)
-        return line.decode()
+        return b"".join(pieces).decode()
 
     def columns(self, delimiter: str, header: list[str]) -> tuple[list[pa.Array], int]:
         """The rows after `again` that need no repair, if any, and the number of their lines."""
-        if len(self._block) - self._place < BATCH_BYTES // 4 and not self._ended:
-            self._fill(BATCH_BYTES)
-        shape = ord(delimiter), len(header), header[-1].encode()
-        buffers, end, lines = _rows.split(self._block, self._place, *shape, BATCH_ROWS)
-        columns = [strings_from(*pair) for pair in buffers]
-        try:
-            for column in columns:
-                column.validate(full=True)
-        except pa.ArrowInvalid:
-            self._block[self._place : end].decode()  # which says what is wrong
-            raise
-        self._place = end
+        layout = _Layout(ord(delimiter), len(header), header[-1].encode())
+        if self._ahead is None and self._workers.threads > 1:
+            self._ahead = self._workers.map(partial(_runs, layout), self._blocks)
+        if self._place == len(self._block):
+            self._advance()
+        run = self._runs.pop(self._place, None) or _run(self._block, self._place, layout)
+        columns, self._place, lines = run
         return columns, lines

@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastdbe.corpus.cells import TEXT, as_text, is_text, name_key, pick
+from fastdbe.corpus.cells import TEXT, as_text, is_text, name_key, used_values, value_counts
 from fastdbe.corpus.columns import ending_in, find_column, matches
 from fastdbe.corpus.dates import LAST_YEAR, numbers_in, read_dates
 from fastdbe.corpus.datetext import UNREADABLE, day_number
@@ -145,18 +146,28 @@ def find_roles(
     return found
 
 
-def find_author(
-    documents: Documents, kept: np.ndarray, taken: Collection[str], request: Request
-) -> str | None:
-    """The first obvious column of authors that most `kept` rows fill with enough values."""
-    columns = [name for name in documents.columns if name not in taken]
+def author_columns(columns: Collection[str], taken: Collection[str], request: Request) -> list[str]:
+    """The obvious columns of authors, best first."""
+    columns = [name for name in columns if name not in taken]
     if request.of_works:  # a play's speakers are no authors
         columns = [name for name in columns if name == "author" or name in request.joined]
-    found = _obvious(AUTHORS, columns, request)
-    sizes = [int((documents.codes(name)[0][kept] >= 0).sum()) for name in found]
+    return _obvious(AUTHORS, columns, request)
+
+
+def find_author(
+    documents: Documents, kept: np.ndarray, found: list[str], request: Request
+) -> str | None:
+    """The first of the obvious columns that most `kept` rows fill with enough values."""
+
+    @cache
+    def size(name: str) -> int:
+        return int(value_counts(documents.codes(name), kept).sum())
+
     least, notes = 1 if request.of_works else MIN_AUTHORS, []
-    for name in _fullest(found, sizes, 0.9):
-        authors = pick(documents.codes(name), kept)[1]
+    for name in found:
+        if size(name) < 0.9 * kept.sum() and size(name) < 0.9 * max(map(size, found)):
+            continue
+        authors = used_values(documents.codes(name), kept)
         if rounded := rounded_id(authors):
             notes.append((name, f"ids such as {rounded} have lost their last digits"))
         elif len(authors) >= least:
