@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from fastdbe.corpus import _count
-from fastdbe.corpus._scan import Lexicon
-from fastdbe.corpus.cells import string_buffers, strings_from, used_values
+from fastdbe.corpus.cells import used_values
 from fastdbe.corpus.columns import find_column
 from fastdbe.corpus.dates import check_date_format
 from fastdbe.corpus.documents import Documents
@@ -33,7 +32,15 @@ from fastdbe.corpus.skipping import NO_POST, NO_TEXT, OLD_REPOST, REPEATED, skip
 from fastdbe.corpus.spool import Shelf, spill_folder, spooled
 from fastdbe.corpus.store import Store, save_store
 from fastdbe.corpus.tokenizer import Tokenizer, check_spaced, mend_breaks, spell_phrases
-from fastdbe.corpus.vocabulary import Coding, Run, Tokens, choose_words, chunks, is_verbatim
+from fastdbe.corpus.vocabulary import (
+    Coding,
+    Run,
+    Tokens,
+    choose_words,
+    chunks,
+    distinct,
+    is_verbatim,
+)
 from fastdbe.corpus.workers import Workers
 from fastdbe.support.errors import InputError, check_integer, listed
 from fastdbe.support.progress import Progress
@@ -171,8 +178,7 @@ def _coded(
     if default:
         check_spaced(lexicon, counts)
         if (lexicon := unify(lexicon, counts)) is not tokens.lexicon:
-            table = (distinct := Lexicon()).intern(*string_buffers(lexicon))
-            lexicon = strings_from(*distinct.buffers())
+            lexicon, table = distinct(lexicon, tokens.lexicon)
             counts = np.bincount(table, counts).astype(np.int64)
     if asked := options["phrases"]:
         if table is not None:
@@ -189,7 +195,9 @@ def _coded(
     if asked and asked != "auto" and (rare := sorted(set(options["phrases"]) - set(words))):
         logger.warning("These phrases are too rare for the vocabulary: %s", listed(rare))
     runs: Iterable[np.ndarray | Run] = chunks(tokens.ids) if rewritten else gathered.runs()
-    return Coding.from_ids(runs, lexicon, words, folder, table, workers), tokens.starts, tokens.ends
+    size = len(tokens.ids) if rewritten else int(gathered.offsets[-1])
+    coding = Coding.from_ids(runs, lexicon, words, folder, table, workers, size)
+    return coding, tokens.starts, tokens.ends
 
 
 def _dated(

@@ -11,13 +11,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastdbe.corpus import _count
-from fastdbe.corpus.cells import text_array
+from fastdbe.corpus._scan import Lexicon
+from fastdbe.corpus.cells import as_text, string_buffers, text_array
 from fastdbe.corpus.lookalikes import skeletons
 from fastdbe.corpus.spool import Spool, let_go
 from fastdbe.corpus.workers import Workers
 from fastdbe.support.errors import InputError
 
 _CHUNK = 1 << 20
+_IN_MEMORY = 128 << 20  # bytes of tokens; a file takes only one writer at a time
 Lazy = np.ndarray | Callable[[], np.ndarray]
 
 
@@ -79,8 +81,30 @@ def choose_words(
     return ranked["word"][:max_words].to_pylist()
 
 
+def _sought(values: pa.Array, among: pa.Array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Ids of some values, those of `among` or -1, and each id's first index in `among` or -1."""
+    ids = (few := Lexicon()).intern(*string_buffers(as_text(values)))
+    hits = few.intern(*string_buffers(as_text(among)), False)
+    places, firsts = np.flatnonzero(hits >= 0), np.full(len(few), -1, np.int32)
+    found, first = np.unique(hits[places], return_index=True)
+    firsts[found] = places[first]
+    return ids, hits, firsts
+
+
+def distinct(respelt: pa.Array, lexicon: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """The distinct words of a lexicon in which a few are `respelt`, and each old word's new id."""
+    _, hits, firsts = _sought(respelt.filter(pc.not_equal(respelt, lexicon)), respelt)
+    table = np.arange(len(respelt))
+    table[hits >= 0] = firsts[hits[hits >= 0]]
+    kept = table == np.arange(len(table))
+    return respelt.filter(kept), (np.cumsum(kept, dtype=np.int32) - 1)[table]
+
+
 def positions(values: pa.Array, among: pa.Array, alike: bool = False) -> np.ndarray:
     """The int32 index of each value in `among`, or with `alike` of a look-alike of it, or -1."""
+    if not alike and 4 * len(values) < len(among):  # a table of the few is quicker to make
+        ids, _, firsts = _sought(values, among)
+        return np.asarray(firsts[ids])
     found = pc.index_in(values, value_set=among)
     if alike and found.null_count:
         found = pc.coalesce(found, pc.index_in(skeletons(values), value_set=skeletons(among)))
@@ -120,28 +144,44 @@ class Coding:
         folder: Path | None = None,
         through: np.ndarray | None = None,
         workers: Workers | None = None,
+        size: int | None = None,
     ) -> "Coding":
-        """Code chunks of ids in `lexicon`, or indices of such ids in `through`, for `words`."""
+        """Code chunks of ids in `lexicon`, or indices of such ids in `through`, for `words`.
+
+        If their `size` in all is given and is modest, the workers write them straight to memory.
+        """
         vocabulary = text_array(words)
         table = positions(lexicon, vocabulary).copy()
         outside = table < 0
         table[outside] = len(words) + np.arange(outside.sum())
         table = table if through is None else table[through]
 
-        def code(chunk: np.ndarray | Run) -> tuple[np.ndarray, np.ndarray]:
-            own, known = (
-                (chunk.ids, table[chunk.table]) if isinstance(chunk, Run) else (chunk, table)
-            )
-            result = _count.code(own.astype(np.int32, copy=False), known, len(words))
+        held = None if size is None or 4 * size > _IN_MEMORY else np.empty(size, np.int32)
+
+        def code(job: tuple[int, np.ndarray, np.ndarray | slice]) -> tuple[np.ndarray, np.ndarray]:
+            start, own, known = job
+            coded, others = _count.code(own.astype(np.int32, copy=False), table[known], len(words))
             let_go(own)
-            return result
+            if held is not None:
+                held[start : start + len(coded)], coded = coded, coded[:0]
+            return coded, others
+
+        def jobs() -> Iterator[tuple[int, np.ndarray, np.ndarray | slice]]:
+            start = 0
+            for chunk in ids:
+                own, known = chunk if isinstance(chunk, Run) else (chunk, slice(None))
+                yield start, own, known
+                start += len(own)
 
         tokens, rare = Spool(folder), Spool(folder)
-        for coded, others in (workers or Workers()).map(code, ids):
+        for coded, others in (workers or Workers()).map(code, jobs()):
             tokens.write(coded)
             rare.write(others)
+        if held is None:
+            held = tokens.finish(np.int32)
+        held.flags.writeable = False
         lexicon = pa.concat_arrays([vocabulary, lexicon.filter(pa.array(outside))])
-        return cls(tokens.finish(np.int32), rare.finish(np.int32), lexicon, len(words))
+        return cls(held, rare.finish(np.int32), lexicon, len(words))
 
     def recode(self, words: pa.Array, alike: bool) -> np.ndarray:
         """The tokens as ids in other words, by spelling or, with `alike`, by their looks."""

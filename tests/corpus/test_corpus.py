@@ -74,6 +74,7 @@ def test_sources_batches_threads_and_spilling_change_nothing(corpus, monkeypatch
         monkeypatch.setattr(module, "BATCH_ROWS", 37)
     monkeypatch.setattr(spool, "IN_MEMORY", 1000)
     monkeypatch.setattr(vocabulary, "_CHUNK", 101)
+    monkeypatch.setattr(vocabulary, "_IN_MEMORY", 1000)
     other = Corpus.build(SOURCES[kind](), author="author", threads=threads)
     assert other.fingerprint == corpus.fingerprint
     assert other.with_vocabulary(1).fingerprint == corpus.with_vocabulary(1).fingerprint

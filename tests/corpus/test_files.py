@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from fastdbe import Corpus, InputError
 from fastdbe.corpus import read_table
 from fastdbe.corpus.readers import delimited, jsonfiles, lines, opening, tables
+from fastdbe.corpus.workers import Workers
 
 ROWS = [
     {"time": "2018-01-13", "author": "1079769536730140672", "region": "NA", "text": "L'été, nan"},
@@ -277,8 +278,9 @@ def test_whole_columns_equal_rows_read_one_by_one(rows, delimiter, quoted):
     body = out.getvalue() if quoted else "".join(delimiter.join(row) + "\n" for row in rows)
     text = f"time{delimiter}text\n" + f"2020{delimiter}a\n" * delimited.HEAD_ROWS + body
 
-    def result(kind):
-        source = kind(io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline=""), "file")
+    def result(kind, workers=None):
+        file = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
+        source = kind(file, "file", workers)
         try:
             return [
                 r for b in delimited.delimited_batches(source, [], "file") for r in b.to_pylist()
@@ -290,7 +292,13 @@ def test_whole_columns_equal_rows_read_one_by_one(rows, delimiter, quoted):
         def columns(self, *_):
             return [], 0
 
-    assert result(lines.Lines) == result(OneByOne)
+    expected = result(OneByOne)
+    assert result(lines.Lines) == expected
+    with pytest.MonkeyPatch.context() as patch, Workers(3) as workers:
+        for size in (1, 9, 30):  # blocks may end anywhere, and those ahead are split already
+            patch.setattr(lines, "_FIRST_BLOCK", 400)
+            patch.setattr(lines, "BATCH_BYTES", size)
+            assert result(lines.Lines, workers) == expected
 
 
 def test_json_blocks_may_end_anywhere(write, monkeypatch):

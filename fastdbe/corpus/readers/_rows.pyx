@@ -123,15 +123,19 @@ def next_row(bytes block, int64_t start, uint8_t delimiter, int64_t width):
 def split(
     bytes block, int64_t start, uint8_t delimiter, int64_t width, bytes last_name, int64_t most
 ):
-    """Return each column's offsets and bytes, where the rows end, and how many lines they have."""
+    """Return each column's offsets and bytes and, for each row and the end of the last, its place
+    in the block and the lines before it."""
     cdef const uint8_t* data = block
     cdef const uint8_t* name = last_name
     cdef const uint8_t* end = data + len(block)
     cdef const uint8_t* p = data + start
     cdef const uint8_t* following
-    cdef int64_t i, column, own, rows = 0, lines = 0, size = len(last_name)
+    cdef int64_t i, column, own, rows = 0, size = len(last_name)
     places = np.empty((min(most, (end - p) // width + 1), width, 2), np.int64)
+    all_marks = np.empty((2, len(places) + 1), np.int64)
     cdef int64_t[:, :, ::1] spans = places
+    cdef int64_t[:, ::1] marks = all_marks
+    marks[0, 0], marks[1, 0] = start, 0
     with nogil:
         while rows < spans.shape[0]:
             following = row_end(data, p, end, delimiter, width, &spans[rows, 0, 0])
@@ -140,7 +144,8 @@ def split(
             own = count_lines(p, following, delimiter, width)
             if not own:
                 break
-            p, rows, lines = following, rows + 1, lines + own
+            p, rows = following, rows + 1
+            marks[0, rows], marks[1, rows] = p - data, marks[1, rows - 1] + own
 
     cdef int64_t[::1] offsets
     cdef uint8_t[::1] letters
@@ -154,4 +159,4 @@ def split(
                     data + spans[i, column, 0], data + spans[i, column, 1], &letters[offsets[i]]
                 )
         columns.append((all_offsets, all_letters[: offsets[rows]]))
-    return columns, p - data, lines
+    return columns, all_marks[:, : rows + 1].copy()

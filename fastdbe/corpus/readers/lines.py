@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from fastdbe.corpus.cells import BATCH_BYTES, BATCH_ROWS, MAX_CELL, strings_from
@@ -28,30 +29,34 @@ class _Layout(NamedTuple):
     last_name: bytes
 
 
-# Some rows as columns, where they end, and the number of their lines.
-Run = tuple[list[pa.Array], int, int]
+class _Run(NamedTuple):
+    """Some rows as columns. For each row and for their end: its place, and the lines before it."""
+
+    columns: list[pa.Array]
+    places: np.ndarray
+    lines: np.ndarray
 
 
-def _run(block: bytes, start: int, layout: _Layout) -> Run:
+def _run(block: bytes, start: int, layout: _Layout) -> _Run:
     """The rows from `start` on that need no repair."""
-    buffers, end, lines = _rows.split(block, start, *layout, BATCH_ROWS)
+    buffers, (places, lines) = _rows.split(block, start, *layout, BATCH_ROWS)
     columns = [strings_from(*pair) for pair in buffers]
     try:
         for column in columns:
             column.validate(full=True)
     except pa.ArrowInvalid:
-        block[start:end].decode()  # which says what is wrong
+        block[start : places[-1]].decode()  # which says what is wrong
         raise
-    return columns, end, lines
+    return _Run(columns, places, lines)
 
 
-def _runs(layout: _Layout, block: bytes) -> tuple[bytes, dict[int, Run]]:
-    """A block, and its runs by where they begin, if it begins with a row."""
-    runs, start = dict[int, Run](), 0
+def _runs(layout: _Layout, block: bytes) -> tuple[bytes, deque[_Run]]:
+    """A block and its runs, if it begins with a row."""
+    runs, start = deque[_Run](), 0
     with suppress(UnicodeError):  # which is raised again when the reader comes to it
         while start < len(block) and len(runs) < _MOST_RUNS:
-            columns, end, _ = runs[start] = _run(block, start, layout)
-            start = end if columns else _rows.next_row(block, end, *layout[:2])
+            runs.append(run := _run(block, start, layout))
+            start = run.places[-1] if run.columns else _rows.next_row(block, start, *layout[:2])
     return block, runs
 
 
@@ -69,19 +74,19 @@ class Lines:
     """An iterator of lines with their ends. Those put in `again` come first.
 
     Once `columns` has told the layout, workers split the blocks that lie ahead. That changes no
-    result: a run of theirs is used only if this reader comes to the very place where it begins.
+    result: a run of theirs is used only if this reader comes to the very place of one of its rows.
     """
 
     def __init__(self, file: io.TextIOWrapper, where: str, workers: Workers | None = None) -> None:
         self.again: deque[str] = deque()
         self._where, self._workers, self._blocks = where, workers or Workers(), _blocks(file)
-        self._ahead: Iterator[tuple[bytes, dict[int, Run]]] | None = None
+        self._ahead: Iterator[tuple[bytes, deque[_Run]]] | None = None
         self._block, self._place = next(self._blocks, b"").removeprefix(codecs.BOM_UTF8), 0
-        self._runs: dict[int, Run] = {}
+        self._runs = deque[_Run]()
 
     def _advance(self) -> bool:
         """Go on to the next block, if there is one."""
-        following = next(self._ahead or ((block, {}) for block in self._blocks), None)
+        following = next(self._ahead or ((block, deque[_Run]()) for block in self._blocks), None)
         if following:
             (self._block, self._runs), self._place = following, 0
         return bool(following)
@@ -109,10 +114,17 @@ class Lines:
     def columns(self, delimiter: str, header: list[str]) -> tuple[list[pa.Array], int]:
         """The rows after `again` that need no repair, if any, and the number of their lines."""
         layout = _Layout(ord(delimiter), len(header), header[-1].encode())
-        if self._ahead is None and self._workers.threads > 1:
+        if self._ahead is None:
             self._ahead = self._workers.map(partial(_runs, layout), self._blocks)
         if self._place == len(self._block):
             self._advance()
-        run = self._runs.pop(self._place, None) or _run(self._block, self._place, layout)
-        columns, self._place, lines = run
-        return columns, lines
+        runs, place = self._runs, self._place
+        while runs and runs[0].places[-1] < place + bool(runs[0].columns):
+            runs.popleft()
+        row = int(runs[0].places.searchsorted(place)) if runs else 0
+        if runs and runs[0].places[row] == place:
+            columns, places, lines = runs.popleft()
+        else:
+            row, (columns, places, lines) = 0, _run(self._block, place, layout)
+        self._place = int(places[-1])
+        return [column[row:] for column in columns], int(lines[-1] - lines[row])
