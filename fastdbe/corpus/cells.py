@@ -82,7 +82,8 @@ def text_array(values: Sequence[Any]) -> pa.Array:
 
 def as_text(array: pa.Array) -> pa.Array:
     """An array of any type as an array of text."""
-    kind = array.type
+    if (kind := array.type) == TEXT:
+        return array
     if pa.types.is_dictionary(kind):
         return as_text(array.dictionary).take(array.indices)
     if kind == pa.string_view() and int(pa.__version__.partition(".")[0]) < 18:
@@ -158,11 +159,24 @@ def pick(column: Codes, indices: np.ndarray | slice) -> Codes:
     return numbers[codes], [values[i] for i in np.flatnonzero(used[:-1])]
 
 
+def _valid(bits: pa.Buffer, array: pa.Array) -> np.ndarray:
+    own = np.frombuffer(bits, np.uint8)[array.offset // 8 : (array.offset + len(array)) // 8 + 1]
+    return np.unpackbits(own, bitorder="little")[array.offset % 8 :][: len(array)].view(np.bool_)
+
+
+def only_where(offsets: np.ndarray, data: np.ndarray, valid: np.ndarray) -> pa.Array:
+    """The array of text with these buffers, whose cells outside a mask are missing."""
+    buffers = np.packbits(valid, bitorder="little"), offsets, data
+    return pa.Array.from_buffers(TEXT, len(valid), list(map(pa.py_buffer, buffers)))
+
+
 def string_buffers(array: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """The offsets and bytes of an array of text, where a missing cell is empty."""
-    array = array.fill_null("") if array.null_count else array
-    _, offsets, data = array.buffers()
+    bits, offsets, data = array.buffers()
     places = np.frombuffer(offsets, np.int64)[array.offset : array.offset + len(array) + 1]
+    # Arrow lets a missing cell have bytes, though it seldom does.
+    if array.null_count and ((places[1:] > places[:-1]) > _valid(bits, array)).any():
+        return string_buffers(array.fill_null(""))
     return places, np.frombuffer(data or b"\0", np.uint8)
 
 

@@ -7,7 +7,6 @@ import logging
 import os
 import pickle
 import struct
-import sys
 import threading
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -23,10 +22,10 @@ from fastdbe.corpus.cells import string_buffers, strings_from
 from fastdbe.corpus.joining import Absent
 from fastdbe.corpus.readers.naming import Naming
 from fastdbe.corpus.readers.sources import Part
-from fastdbe.corpus.shards import Piece, Rules, Shard, read_shard
+from fastdbe.corpus.shards import SHARD, Piece, Rules, Shard, read_shard
 from fastdbe.corpus.spool import Shelf, let_go
 from fastdbe.corpus.tokenizer import Tokenizer
-from fastdbe.corpus.workers import Workers
+from fastdbe.corpus.workers import Workers, has_backend
 from fastdbe.support.errors import InputError
 from fastdbe.support.storage import Access, atomic_write
 
@@ -34,20 +33,6 @@ VERSION = 1  # a part of every shard's name, so that a shard of another version 
 _FRAME = struct.Struct("<QI4s")  # the size, the checksum and the type of the array that follows
 # A logger's name, a level and a message.
 Logged = list[tuple[str, int, str]]
-
-
-def has_backend() -> bool:
-    """Whether the user has set joblib to work in other processes."""
-    if (joblib := sys.modules.get("joblib")) is None:
-        return False
-    backend, n_jobs = joblib.parallel.get_active_backend()
-    here = getattr(backend, "supports_sharedmem", False)
-    return not here and (n_jobs or backend.default_n_jobs) != 1
-
-
-def has_shards(folder: Path | None) -> bool:
-    """Whether an earlier attempt has left shards in a folder."""
-    return folder is not None and any(folder.glob("shard-*.bin"))
 
 
 def _write(file: IO[bytes], shard: Shard, logged: Logged) -> None:
@@ -167,7 +152,7 @@ def shared_shards(
     parts, paths = [part.absolute() for part in parts], list[Path | None]()
     for part in parts:
         key = joblib.hash([common, part, [_stamp(path) for path in part.paths]])
-        paths.append(folder and folder / f"shard-{key}.bin")
+        paths.append(folder and folder / SHARD.format(key))
     missing = {at: path for at, path in enumerate(paths) if not (path and path.exists())}
     results: Iterator[Any]
     if has_backend():

@@ -177,7 +177,7 @@ def _as_timestamps(chunk: pa.Array, iso: bool) -> pa.Array | None:
         return chunk.cast(pa.timestamp("ms"))
     for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")) if iso else ():
         try:
-            as_text(chunk[:1]).cast(kind)  # failing on a whole chunk is slow
+            as_text(chunk[:100]).cast(kind)  # failing on a whole chunk is slow
             return as_text(chunk).cast(kind)
         except pa.ArrowInvalid:
             continue

@@ -21,20 +21,21 @@ Layout = dict[str, Any]
 class Chunks(Sequence[pa.Array]):
     """A column, block by block. A chunk is read each time that it is asked for, and not kept."""
 
-    def __init__(self, blocks: list[Block], name: str) -> None:
-        self._blocks, self._name = blocks, name
+    def __init__(self, places: list[tuple[Block, str]]) -> None:
+        self._places = places
 
     def __len__(self) -> int:
-        return len(self._blocks)
+        return len(self._places)
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            return Chunks(self._blocks[index], self._name)
-        return self._blocks[index].column(self._name)
+            return Chunks(self._places[index])
+        block, name = self._places[index]
+        return block.column(name)
 
     def __iter__(self) -> Iterator[pa.Array]:
-        for block in self._blocks:
-            yield block.column(self._name)
+        for block, name in self._places:
+            yield block.column(name)
             block.let_go()
 
 
@@ -112,9 +113,9 @@ class Documents:
         other._coded = {name: codes for name, codes in self._coded.items() if name == coded}
         return other
 
-    def chunks(self, name: str) -> Chunks:
-        """A whole column, in the types that the source gave it."""
-        return Chunks(self.blocks, name)
+    def chunks(self, *names: str) -> Chunks:
+        """A whole column, or several end to end, in the types that the source gave them."""
+        return Chunks([(block, name) for name in names for block in self.blocks])
 
     def codes(self, name: str) -> Codes:
         """A whole column, with its distinct values numbered."""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fastdbe.corpus import _count, cluster
+from fastdbe.corpus import _count
 from fastdbe.corpus.blocks import Block, Packed, Plain
 from fastdbe.corpus.cells import encode, name_key
 from fastdbe.corpus.dates import read_dates
@@ -22,13 +22,13 @@ from fastdbe.corpus.periods import NO_DATE
 from fastdbe.corpus.readers.header import AUTHORS
 from fastdbe.corpus.readers.naming import Naming, respelt
 from fastdbe.corpus.readers.sources import Part, read_parts
-from fastdbe.corpus.shards import Piece, Rules, Shard, Tally, read_shard
+from fastdbe.corpus.shards import SHARD, Piece, Rules, Shard, Tally, read_shard
 from fastdbe.corpus.skipping import skip_rows
 from fastdbe.corpus.splitting import holds_tokens
 from fastdbe.corpus.spool import Shelf, Shelved, let_go, spooled
 from fastdbe.corpus.tokenizer import Tokenizer
 from fastdbe.corpus.vocabulary import Run
-from fastdbe.corpus.workers import Workers
+from fastdbe.corpus.workers import Workers, has_backend
 
 # Smaller files take more time in Python than outside the GIL, so one thread reads them in turn.
 _SMALL_FILE = 1 << 17
@@ -78,7 +78,7 @@ def read_shards(
     parts, sharing = read_parts(source, naming.request, naming.check), False
     if (first := next(parts, None)) is not None and first.paths:
         files = [first, *parts]
-        sharing = cluster.has_backend() or cluster.has_shards(folder)
+        sharing = has_backend() or bool(folder and any(folder.glob(SHARD.format("*"))))
         sharing = sharing and sum(len(file.pieces()) for file in files) > 1
         parts = iter(files[1:])
     for part in chain(filter(None, [first]), parts):
@@ -105,14 +105,14 @@ def read_shards(
     if not part.paths:
         yield shard(parts, True, True)
     elif sharing:
+        from fastdbe.corpus.cluster import shared_shards
+
         apart = [piece for own in (part, *parts) for piece in own.pieces()]
 
         def here(numbers: list[int]) -> Iterator[Shard]:
             return together([partial(shard, [apart[at]], at == 0) for at in numbers])
 
-        yield from cluster.shared_shards(
-            apart, settled, rules, options, folder, shelf, here, advance
-        )
+        yield from shared_shards(apart, settled, rules, options, folder, shelf, here, advance)
     else:
         (_, *small), *others = _stretches([part, *parts])
         jobs = [partial(shard, own, False) for own in others]

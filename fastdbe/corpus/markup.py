@@ -3,9 +3,11 @@
 import html
 import re
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fastdbe.corpus._scan import holding
 from fastdbe.corpus.cells import replaced, string_buffers, text_array
@@ -30,6 +32,12 @@ _BLOCK_TAG = re.compile(rf"</?+(?!(?:wbr|{'|'.join(_UNSHOWN)})[\s/>]){_NAME}", r
 # What makes a parser take all that follows as one element's content, until it is closed.
 _OPENING = re.compile(rf"<(!--|{'|'.join(_UNSHOWN)})", re.IGNORECASE)
 _CDATA = re.compile(r"<!\[CDATA\[|\]\]>")
+# HTML so plain that taking out its tags is all that a parser would do: a post of Mastodon, say.
+_ENTITIES = {"&lt;": "<", "&gt;": ">", "&quot;": '"', "&#39;": "'", "&#x27;": "'", "&amp;": "&"}
+_PLAIN_ATTRIBUTE = r'(?: [a-z]+="[^"<>]*")'
+_PLAIN_BLOCK, _PLAIN_INLINE = r"</?p>|<br ?/?>", rf"</?span>|</a>|<(?:a|span){_PLAIN_ATTRIBUTE}+>"
+_PLAIN_MARKUP = "|".join([*_ENTITIES, _PLAIN_BLOCK, _PLAIN_INLINE])
+_PLAIN_HTML = rf"^(?:[^<>&\r\x00\x{{feff}}]|{_PLAIN_MARKUP})*$"
 
 _EMOJI = re.compile(r"<a?:\w++:\d++>")  # as Discord writes them
 # Slack's links, mentions and commands, with any label that a reader sees in their place.
@@ -66,6 +74,22 @@ def _from_html(text: str) -> str:
     return tree.root.text().strip() if tree.root else ""
 
 
+def _from_all_html(texts: pa.Array) -> pa.Array:
+    """`_from_html` for each text. The plain ones take a tenth of the time, and no GIL."""
+    plain = pc.match_substring_regex(texts, _PLAIN_HTML)
+    shown = pc.replace_substring_regex(texts.filter(plain), _PLAIN_INLINE, "")
+    shown = pc.replace_substring_regex(shown, _PLAIN_BLOCK, "\n")
+    for entity, letter in _ENTITIES.items():
+        shown = pc.replace_substring(shown, entity, letter)
+    texts = pc.replace_with_mask(texts, plain, pc.utf8_trim_whitespace(shown))
+    others = np.flatnonzero(~np.array(plain))
+    return replaced(texts, others, _each(_from_html)(texts.take(others)))
+
+
+def _each(step: Callable[[str], str]) -> Callable[[pa.Array], pa.Array]:
+    return lambda texts: text_array([step(text) for text in texts.to_pylist()])
+
+
 def _from_escaped_html(text: str) -> str:
     """Feeds and dumps write HTML as &lt;p&gt;."""
     unescaped = html.unescape(text)
@@ -83,13 +107,13 @@ def _unescape(match: re.Match[str]) -> str:
 
 
 # Each step, after the bytes without which a text does not need it.
-_STEPS: list[tuple[bytes, Callable[[str], str]]] = [
-    (b"\\", lambda text: _ESCAPE.sub(_unescape, text.replace('\\"', '"'))),
-    (b"<", _from_html),
-    (b"&lt;", _from_escaped_html),
-    (b"](", lambda text: _LINK_TARGET.sub("]", text)),
-    (b"\x1b[", lambda text: _COLOR.sub("", text)),
-    (b"[/", lambda text: _BBCODE.sub(" ", text)),
+_STEPS: list[tuple[bytes, Callable[[pa.Array], pa.Array]]] = [
+    (b"\\", _each(lambda text: _ESCAPE.sub(_unescape, text.replace('\\"', '"')))),
+    (b"<", _from_all_html),
+    (b"&lt;", _each(_from_escaped_html)),
+    (b"](", _each(partial(_LINK_TARGET.sub, "]"))),
+    (b"\x1b[", _each(partial(_COLOR.sub, ""))),
+    (b"[/", _each(partial(_BBCODE.sub, " "))),
 ]
 
 
@@ -101,7 +125,6 @@ def strip_markup(texts: pa.Array) -> pa.Array:
     """
     for sign, step in _STEPS:
         rows = np.flatnonzero(holding(*string_buffers(texts), sign))
-        before = texts.take(rows).to_pylist() if len(rows) else []
-        if (after := [step(text) for text in before]) != before:
-            texts = replaced(texts, rows, text_array(after))
+        if len(rows) and not (after := step(before := texts.take(rows))).equals(before):
+            texts = replaced(texts, rows, after)
     return texts

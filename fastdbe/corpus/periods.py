@@ -360,13 +360,21 @@ def assign_periods(
     return Assignment(ids, [_label(number, period) for number in range(first, last + 1)], inferred)
 
 
-def earlier_than(times: pa.Array, others: pa.Array, options: Mapping[str, Any]) -> np.ndarray:
-    """Mark the `times` whose period comes before that of all the `others`."""
-    period, size = options["period"], len(times)
-    days, dated, _ = _read_days([times, others], period, options)
-    numbers = _numbers(np.where(dated, days, 0), period)
-    known = numbers[size:][dated[size:]]
-    return dated[:size] & (numbers[:size] < known.min()) if len(known) else np.zeros(size, bool)
+def earlier_than(
+    chunks: Sequence[pa.Array], kept: np.ndarray, other: np.ndarray, options: Mapping[str, Any]
+) -> np.ndarray:
+    """Mark the `kept` rows whose period comes before that of all their latest dates.
+
+    `chunks` has a date for each row, and then a second, which is its latest if `other` says so.
+    """
+    days, dated, _ = _read_days(chunks, period := options["period"], options)
+    (own, second), (known, also) = days.reshape(2, -1), dated.reshape(2, -1) & kept
+    latest = np.append(_counted(own, known & ~other)[0], _counted(second, also & other)[0])
+    if not len(latest):
+        return np.zeros(len(kept), bool)
+    early = _counted(own, known)[0]
+    early = early[_numbers(early, period) < _numbers(latest, period).min()]
+    return known & (len(early) > 0 and own <= early[-1])
 
 
 def period_labels(

@@ -20,6 +20,8 @@ from fastdbe.corpus.tokenizer import Tokenizer, check_spaced
 from fastdbe.corpus.vocabulary import count_words
 from fastdbe.corpus.workers import Workers
 
+SHARD = "shard-{}.bin"  # the file of one that was read on a cluster
+
 
 class Rules(NamedTuple):
     """How batches are tokenised and kept."""

@@ -1,5 +1,6 @@
 """One pool of threads for all the steps of reading, which hands results back in order."""
 
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,6 +9,15 @@ from typing import Self, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+def has_backend() -> bool:
+    """Whether the user has set joblib to work in other processes."""
+    if (joblib := sys.modules.get("joblib")) is None:
+        return False
+    backend, n_jobs = joblib.parallel.get_active_backend()
+    here = getattr(backend, "supports_sharedmem", False)
+    return not here and (n_jobs or backend.default_n_jobs) != 1
 
 
 class Workers:

@@ -157,7 +157,8 @@ def interrupted(dask, dumps, watched, tmp_path):
     build = partial(Corpus.build, dumps, tokenizer=tokenizer, path=tmp_path / "corpus")
     (tmp_path / "fail").touch()
     with joblib.parallel_config(backend="sequential"), pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cluster, "has_backend", lambda: True)  # so that the files go in their order
+        for module in (cluster, gathering):  # so that the files go in their order
+            patch.setattr(module, "has_backend", lambda: True)
         with pytest.raises(ZeroDivisionError):
             build()
     assert [file for file, _ in taken()] == [0, 1, 2, 3, 4]

@@ -1,8 +1,11 @@
 """Markup and layout are not words, and neither are phone and id numbers."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from fastdbe.corpus import normalize, tokenize
+from fastdbe.corpus import markup, normalize, tokenize
+from fastdbe.corpus.cells import text_array
 
 LINK = '<a href="https://a.example/long"><span class="invisible">https://</span>a.example/long</a>'
 
@@ -78,3 +81,14 @@ def test_other_numbers_are_words():
         "2019-2020 and 1990 1991 or 2020-03-15 10:30 for 1,234,567 in 2020 350 of 1000000 by 9-11"
     )
     assert tokenize(text) == text.split()
+
+
+PLAIN = """<p>|</p>|<br>|<br />|<span>|</span>|</a>|<a href="a&b" rel="">|<span class="x">|<a>
+|<P>|&amp;|&lt;|&#39;|&copy|lt;|&|>|<|]]|a|É| |\n|\r|\xa0|\ufeff|\x00|\x0c"""
+
+
+@given(st.lists(st.lists(st.sampled_from(PLAIN.split("|")), max_size=7).map("".join), max_size=9))
+def test_plain_html_needs_no_parser(texts):
+    texts = [f"{text}</p>" for text in texts]
+    shown = markup._from_all_html(text_array(texts)).to_pylist()
+    assert shown == [markup._from_html(text) for text in texts]

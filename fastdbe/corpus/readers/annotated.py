@@ -7,9 +7,9 @@ from itertools import chain
 
 from fastdbe.corpus.readers import tei, vertical, xmlrecords
 from fastdbe.corpus.readers.filenames import described, pattern_key
-from fastdbe.corpus.readers.listing import File, sample, skip_files
-from fastdbe.corpus.readers.opening import first_bytes, suffix_of
-from fastdbe.corpus.readers.request import ANNOTATED, FORMAT_OF, Request
+from fastdbe.corpus.readers.listing import File, skip_files
+from fastdbe.corpus.readers.opening import first_bytes
+from fastdbe.corpus.readers.request import Request
 from fastdbe.corpus.readers.teiheader import Columns
 from fastdbe.corpus.readers.xmlfiles import TEI_ROOTS, Root, repeated_elements, root_of
 from fastdbe.support.errors import InputError, listed
@@ -17,23 +17,6 @@ from fastdbe.support.errors import InputError, listed
 logger = logging.getLogger(__name__)
 
 _LISTS = ("listPerson", "listOrg", "taxonomy")  # which describe the other files
-
-
-def kind_of(files: Sequence[File], request: Request) -> str | None:
-    """The files' format, if it is one of ANNOTATED."""
-    if request.format:
-        return request.format if request.format in ANNOTATED else None
-    kinds = {FORMAT_OF.get(suffix_of(file.path)): file.path for file in files}
-    if own := [kind for kind in ANNOTATED if kind in kinds]:
-        if others := [path for kind, path in kinds.items() if kind != own[0]]:
-            raise InputError(
-                f"{kinds[own[0]]} and {others[0]} are of different kinds. Name the files to read "
-                "with a pattern, or say what they all are with format=."
-            )
-        return own[0]
-    seen = sample(files) if kinds.keys() <= {"text", "csv", None} else ()
-    found = sum(vertical.is_vertical(file.path, request) for file in seen)
-    return "vertical" if found > len(seen) / 2 else None
 
 
 def _once_each(paths: Sequence[str], roots: Mapping[str, Root], request: Request) -> list[str]:

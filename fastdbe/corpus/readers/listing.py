@@ -12,7 +12,6 @@ from urllib.parse import unquote
 
 from fastdbe.corpus.readers.opening import OPENERS, first_bytes, suffix_of
 from fastdbe.corpus.readers.request import ANNOTATED, FORMAT_OF, LAYOUTS, Request, refuse_unread
-from fastdbe.corpus.readers.xmlfiles import TEI_ROOTS, root_of
 from fastdbe.support.errors import InputError
 from fastdbe.support.storage import StrPath, access_of
 
@@ -112,6 +111,8 @@ def _annotated(suffixes: dict[str, str], request: Request) -> str | None:
     for kind in ANNOTATED:
         own = [path for path, suffix in suffixes.items() if FORMAT_OF.get(suffix) == kind]
         if own and kind == "xml" and not request.record:
+            from fastdbe.corpus.readers.xmlfiles import TEI_ROOTS, root_of
+
             own = [path for path in sample(own) if root_of(path).name in TEI_ROOTS]
         if own:
             return kind

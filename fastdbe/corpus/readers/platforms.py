@@ -3,7 +3,7 @@
 import json
 import re
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache, reduce
 from typing import Any
@@ -12,7 +12,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastdbe.corpus.cells import TEXT, as_text, is_list, is_text, string_buffers, text_array
+from fastdbe.corpus._scan import Lexicon
+from fastdbe.corpus.cells import (
+    TEXT,
+    as_text,
+    is_list,
+    is_text,
+    only_where,
+    string_buffers,
+    strings_from,
+    text_array,
+)
 from fastdbe.corpus.columns import matches
 from fastdbe.corpus.documents import Documents
 from fastdbe.corpus.periods import earlier_than
@@ -50,7 +60,7 @@ _EVENTS = {
     ("type", "timestamp"): r"GuildMemberJoin|Channel(PinnedMessage|NameChange|IconChange)"
     r"|Recipient(Add|Remove)",
 }
-_UNNAMED = re.compile(r"\d+-[\da-f]{1,8}")  # what stands for the id of a post that has none
+_UNNAMED = r"^\d+-[\da-f]{1,8}$"  # what stands for the id of a post that has none
 _MEDIA = re.compile(
     r"(^|\.)(photos?|videos|gifs|files?|media_type|sticker\S*|(media_)?attachments?|audio_files"
     r"|share\.link|poll\.question|location_information\.latitude)$"
@@ -59,13 +69,28 @@ _MEDIA = re.compile(
 
 def filled(cells: pa.Array) -> pa.Array:
     """The cells as text, with the blank ones missing."""
-    texts = as_text(cells)
-    return pc.if_else(pc.equal(texts, ""), pa.scalar(None, TEXT), texts)
+    offsets, data = string_buffers(as_text(cells))
+    return only_where(offsets, data, offsets[1:] > offsets[:-1])
 
 
 def _first(columns: dict[str, pa.Array], names: Sequence[str], size: int) -> pa.Array:
     """For each row, the first of these columns that is not blank."""
-    return pc.coalesce(*(filled(columns[n]) for n in names if n in columns), pa.nulls(size, TEXT))
+    found = [filled(columns[name]) for name in names if name in columns]
+    found = [cells for cells in found if cells.null_count < size] or [pa.nulls(size, TEXT)]
+    return found[0] if len(found) == 1 or not found[0].null_count else pc.coalesce(*found)
+
+
+def _either(
+    shared: np.ndarray, theirs: pa.Array | None, mine: pa.Array | None, own: bool
+) -> pa.Array:
+    """`theirs` in the `shared` rows, and `mine` in the others. Where theirs is blank, mine stands
+    in, unless it is the reposter's `own`."""
+    size, sides = len(shared), [as_text(c) for c in (theirs, mine) if c is not None]
+    given = [(offsets := string_buffers(cells)[0])[1:] > offsets[:-1] for cells in sides]
+    taken = shared & (theirs is not None and given[0])
+    valid = taken | (~(shared & own) & (mine is not None and given[-1]))
+    rows = np.arange(size) + size * (len(sides) - 1) * ~taken
+    return pa.concat_arrays(sides).take(pa.array(rows, mask=~valid))
 
 
 def _matching(texts: pa.Array, initials: bytes, pattern: str) -> pa.Array:
@@ -128,12 +153,11 @@ def restore_originals(batch: pa.RecordBatch) -> pa.RecordBatch:
     copy = pc.replace_substring_regex(text.filter(prefixed), rf"{_RETWEET}|\S*…$", "")
     whole = pc.coalesce(_first(original, _TEXTS, size), pc.replace_with_mask(text, prefixed, copy))
     original |= {name: whole for name in _TEXTS[2:] if name in own}
-    columns = dict(zip(names, batch.columns, strict=True))
+    columns, mask = dict(zip(names, batch.columns, strict=True)), np.array(shared)
     for name in dict.fromkeys([*own, *original]):
         if name in original or _PERSONAL.match(name):
-            theirs, mine = _first(original, [name], size), _first(own, [name], size)
-            theirs = theirs if _PERSONAL.match(name) else pc.coalesce(theirs, mine)
-            columns[wrapper + name] = pc.if_else(shared, theirs, mine)
+            pair = original.get(name), own.get(name)
+            columns[wrapper + name] = _either(mask, *pair, bool(_PERSONAL.match(name)))
     if "created_at" in original and "created_at" in own:
         columns[REPOSTED] = pc.if_else(shared, as_text(own["created_at"]), None)
     ids = _first(original, _IDS, size).filter(shared).to_pylist()
@@ -218,6 +242,15 @@ def _valued(documents: Documents, name: str) -> np.ndarray:
     return np.concatenate(list(map(valued, documents.chunks(name))))
 
 
+def _with_mask(
+    documents: Documents, name: str, mask: np.ndarray
+) -> Iterator[tuple[pa.Array, np.ndarray]]:
+    """Each chunk of a column, with its part of a mask of all rows."""
+    start = 0
+    for chunk in documents.chunks(name):
+        yield chunk, mask[start : (start := start + len(chunk))]
+
+
 def not_posts(documents: Documents, blank: np.ndarray, time: str) -> np.ndarray:
     """Mark the rows that are no written post: notices, likes, boosts, pictures and the like."""
     found = np.zeros(len(blank), bool)
@@ -243,33 +276,36 @@ def repeated(documents: Documents, kept: np.ndarray, text: str) -> np.ndarray:
     """Mark the `kept` reposts whose post is there itself, or in an earlier repost."""
     if REPOST not in documents.columns:
         return np.zeros(len(kept), bool)
-    codes, posts = documents.codes(REPOST)
-    shared, spelt = kept & (codes >= 0), text_array(posts)
-    rows = np.flatnonzero(shared)
-    shared[firsts := rows[np.unique(codes[rows], return_index=True)[1]]] = False
-    own = pa.array(kept & (codes < 0))
-    columns = [column for name in _IDS for column in matches(name, documents.columns)]
-    ids = [pa.chunked_array(map(as_text, documents.chunks(c))).filter(own) for c in columns]
-    there = reduce(
-        np.logical_or,
-        (np.array(pc.is_in(spelt, i.combine_chunks())) for i in ids),
-        np.zeros(len(posts), bool),
-    )
-    if unnamed := [row for row in firsts if _UNNAMED.fullmatch(posts[codes[row]])]:
-        copies = documents.take(text, np.array(unnamed))
-        places = pc.index_in(pa.chunked_array(list(documents.chunks(text))), value_set=copies)
-        written = copies.take(places.filter(own).drop_null().unique())
-        there[codes[unnamed]] |= np.array(pc.is_in(copies, written))
-    return shared | (kept & np.append(there, False)[codes])
+    posts, codes, firsts = Lexicon(), list[np.ndarray](), list[np.ndarray]()
+    for chunk, own in _with_mask(documents, REPOST, kept):
+        offsets, _ = string_buffers(cells := as_text(chunk))
+        rows, known = np.flatnonzero(own & (offsets[1:] > offsets[:-1])), len(posts)
+        codes.append(np.full(len(chunk), -1, np.int32))
+        codes[-1][rows] = ids = posts.intern(*string_buffers(cells.take(rows)))
+        firsts.append(np.zeros(len(chunk), bool))
+        firsts[-1][rows] = ids > np.maximum.accumulate(np.append(known - 1, ids))[:-1]
+    numbers, first = np.concatenate(codes), np.concatenate(firsts)
+    written = kept & (numbers < 0)
+
+    def among(sought: Lexicon, names: Iterable[str]) -> np.ndarray:
+        """Which of some values the posts that are no reposts have in any of these columns."""
+        there = np.zeros(len(sought) + 1, bool)
+        for chunk, own in (pair for name in names for pair in _with_mask(documents, name, written)):
+            there[sought.intern(*string_buffers(as_text(chunk)), False)[own]] = True
+        return there[:-1]
+
+    there = among(posts, (column for name in _IDS for column in matches(name, documents.columns)))
+    unnamed = np.array(pc.match_substring_regex(strings_from(*posts.buffers()), _UNNAMED), bool)
+    if unnamed.any():
+        copies = documents.take(text, np.flatnonzero(first)[unnamed])
+        ids = (texts := Lexicon()).intern(*string_buffers(copies))
+        there[unnamed] |= among(texts, [text])[ids]
+    return (numbers >= 0) & (~first | np.append(there, False)[numbers])
 
 
 def old_reposts(documents: Documents, kept: np.ndarray, options: Mapping[str, Any]) -> np.ndarray:
     """Mark the `kept` reposts of posts from before the first period in which anything was done."""
-    found = np.zeros(len(kept), bool)
-    if REPOSTED in documents.columns and options["period"] is not None and kept.any():
-        times, reposted = (
-            pa.chunked_array(map(filled, documents.chunks(name))).filter(kept).combine_chunks()
-            for name in (options["time"], REPOSTED)
-        )
-        found[kept] = earlier_than(times, pc.coalesce(reposted, times), options)
-    return found
+    if REPOSTED not in documents.columns or options["period"] is None or not kept.any():
+        return np.zeros(len(kept), bool)
+    dates = documents.chunks(options["time"], REPOSTED)
+    return earlier_than(dates, kept, _valued(documents, REPOSTED), options)

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import pyarrow as pa
 
 from fastdbe.corpus.cells import as_text, name_key, plain_value, record_batches
-from fastdbe.corpus.readers.annotated import annotated_records, kind_of
 from fastdbe.corpus.readers.files import file_batches, signature
 from fastdbe.corpus.readers.header import wanted_keys
 from fastdbe.corpus.readers.jsonfiles import long_posts_of
-from fastdbe.corpus.readers.listing import File, as_paths, list_files, name_columns
+from fastdbe.corpus.readers.listing import File, as_paths, list_files, name_columns, sample
+from fastdbe.corpus.readers.opening import suffix_of
 from fastdbe.corpus.readers.records import find_records
-from fastdbe.corpus.readers.request import FILE_OPTIONS, Request
+from fastdbe.corpus.readers.request import ANNOTATED, FILE_OPTIONS, FORMAT_OF, Request
 from fastdbe.corpus.readers.tables import frame_batches, mapping_batch, polars_batches, tidy
 from fastdbe.corpus.readers.textfiles import TextFile, plain_files, text_files, text_records
 from fastdbe.corpus.workers import Workers
@@ -76,9 +76,31 @@ class Part(NamedTuple):
         return self._replace(source=source)
 
 
+def _kind_of(files: Sequence[File], request: Request) -> str | None:
+    """The files' format, if it is one of ANNOTATED."""
+    if request.format:
+        return request.format if request.format in ANNOTATED else None
+    kinds = {FORMAT_OF.get(suffix_of(file.path)): file.path for file in files}
+    if own := [kind for kind in ANNOTATED if kind in kinds]:
+        if others := [path for kind, path in kinds.items() if kind != own[0]]:
+            raise InputError(
+                f"{kinds[own[0]]} and {others[0]} are of different kinds. Name the files to read "
+                "with a pattern, or say what they all are with format=."
+            )
+        return own[0]
+    if not kinds.keys() <= {"text", "csv", None}:
+        return None
+    from fastdbe.corpus.readers.vertical import is_vertical
+
+    found = sum(is_vertical(file.path, request) for file in sample(files))
+    return "vertical" if found > len(sample(files)) / 2 else None
+
+
 def _file_parts(paths: Sequence[StrPath], request: Request, check: Check | None) -> Iterator[Part]:
     files = name_columns(list_files(paths, request), request)
-    if check and (kind := kind_of(list(files), request)):
+    if check and (kind := _kind_of(list(files), request)):
+        from fastdbe.corpus.readers.annotated import annotated_records  # which is slow to import
+
         yield Part("the source", record_batches(annotated_records(files, kind, request)))
         return
     if request.record:
