@@ -13,7 +13,7 @@ import atheris
 with atheris.instrument_imports(include=["fastdbe"]):
     from fastdbe import Corpus, InputError
     from fastdbe.corpus import period_labels, tokenize
-    from fastdbe.corpus.readers import delimited, jsonfiles, opening
+    from fastdbe.corpus.readers import delimited, jsonfiles, jsonlines, lines, opening
 
 SEEDS = {
     "text": [
@@ -39,6 +39,7 @@ SEEDS = {
         '{"data":{"children":[{"data":{"body":"a","created_utc":1e9,"title":"t","selftext":"s",'
         '"replies":{"data":{"children":[]}}}}]}}',
         '{"time":1,"text":"a","full_text":["b"],"user":{"id":1},"retweeted_status":{"text":"c"}}',
+        '{"time":2020,"text":"a\\n\\ud83d"}\n{"time":2e3,"text":"b","c":{"d":[1,{"e":null}]}}\n',
         '{"columns":["time","text"],"data":[[2020,"a"]]}\n{"time":[2020],"text":[["a"]]}',
     ],
     "tei": [
@@ -153,6 +154,7 @@ if __name__ == "__main__":
     logging.disable()
     delimited.HEAD_ROWS = 3  # so that short inputs reach the native splitter
     opening._BLOCK, jsonfiles._BLOCK, jsonfiles._LARGE_SIZE = 97, 50, 60  # and cross blocks
+    jsonlines._BLOCK, lines._FIRST_BLOCK, lines.BATCH_BYTES = 200, 60, 90
     targets = {"text": text, "dates": dates, "records": records, "tags": tags}
     targets |= {kind: partial(table, Path(f"input.{kind}")) for kind in ("csv", "json")}
     targets |= {

@@ -1,7 +1,7 @@
 """From tables of dated text to token arrays.
 
-`sources` and the readers under it stream rows; `build` tokenises and dates them into a `store`;
-a `Corpus` is a view of a store.
+The `readers` stream rows; `gathering` has them tokenised into `shards`, on threads or on a
+`cluster`; `build` dates and codes them into a `store`; a `Corpus` is a view of a store.
 """
 
 from fastdbe.corpus.corpus import Corpus

@@ -53,11 +53,15 @@ def _keeping(options: dict[str, Any], naming: Naming) -> Keeping | None:
     return Keeping(list(options["columns"]), needed)
 
 
+def _is_small(part: Part) -> bool:
+    return isinstance(part.source, tuple) and os.path.getsize(part.paths[0]) < _SMALL_FILE
+
+
 def _stretches(parts: Sequence[Part]) -> list[list[Part]]:
     """Each large file alone, and the small ones between them together."""
     stretches, small = list[list[Part]](), False
     for part in parts:
-        after, small = small, os.path.getsize(part.paths[0]) < _SMALL_FILE
+        after, small = small, _is_small(part)
         if not (small and after):
             stretches.append([])
         stretches[-1].append(part)
@@ -96,7 +100,8 @@ def read_shards(
 
     def shard(own: Iterable[Part], first: bool, going_on: bool = False) -> Shard:
         reader = naming if going_on else settled.copy()
-        streams = chain([begun] * going_on, (reader.batches(p, workers) for p in own))
+        others = (reader.batches(p, Workers() if _is_small(p) else workers) for p in own)
+        streams = chain([begun] * going_on, others)
         return read_shard(streams, reader, rules, shelf, workers, advance, first)
 
     def together(jobs: Sequence[Callable[[], Shard]]) -> Iterator[Shard]:

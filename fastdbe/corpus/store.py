@@ -15,8 +15,8 @@ from fastdbe.corpus.cells import Codes, encode, pick, string_buffers, strings_fr
 from fastdbe.corpus.documents import Documents
 from fastdbe.corpus.metadata import join
 from fastdbe.corpus.sections import Numbers, Section, write_section
-from fastdbe.corpus.spool import let_go, map_file
-from fastdbe.corpus.vocabulary import Coding, Tokens, is_verbatim
+from fastdbe.corpus.spool import map_file
+from fastdbe.corpus.vocabulary import Coding, Tokens, chunks, is_verbatim
 from fastdbe.support.errors import InputError
 from fastdbe.support.storage import (
     Access,
@@ -213,7 +213,7 @@ def open_store(path: StrPath) -> Store:
 
 def within(array: np.ndarray, least: int, limit: int) -> bool:
     """Whether least <= value < limit for all values."""
-    return not array.size or bool(array.min() >= least and array.max() < limit)
+    return all(chunk.min() >= least and chunk.max() < limit for chunk in chunks(array))
 
 
 def _documents(folder: Path, data: np.ndarray, version: int, meta: dict[str, Any]) -> Documents:
@@ -269,11 +269,9 @@ def _read(folder: Path, version: int, meta: dict[str, Any]) -> Store:
         and rare.within(-1, len(lexicon))
         and within(store.starts, 0, len(tokens) + 1)
         and within(store.ends, 0, len(tokens) + 1)
-        and (store.starts <= store.ends).all()
+        and all(map(np.all, map(np.less_equal, chunks(store.starts), chunks(store.ends))))
         and within(store.slots, 0, len(store.documents))
         and within(store.period_ids, 0, len(store.periods))
     ):
         raise ValueError("an index is out of range")
-    for name in _PER_DOCUMENT:
-        let_go(getattr(store, name))
     return store

@@ -146,7 +146,7 @@ def _rows(lines: Lines, delimiter: str, number: int, where: str) -> Iterator[Row
                     if columns:
                         yield columns
                     number += count
-                    pause = 0 if count > 100 else min(2 * pause + 1, 1000)
+                    pause = 0 if count > 16 else min(2 * pause + 1, 1000)
                     wait = -1 if columns else pause
             else:
                 return

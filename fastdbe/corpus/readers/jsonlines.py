@@ -29,6 +29,7 @@ _MAX_SHAPES = 100_000
 _ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 
 
+@lru_cache(maxsize=1 << 14)
 def _last_part(name: str) -> str:
     return name_key(name).rpartition(".")[2]
 

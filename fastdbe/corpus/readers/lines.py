@@ -97,6 +97,13 @@ class Lines:
     def __next__(self) -> str:
         if self.again:
             return self.again.popleft()
+        found = _LINE.match(self._block, self._place)
+        if found and found.end() < len(self._block) and len(found[0]) <= MAX_CELL:
+            self._place = found.end()
+            return found[0].decode()
+        return self._across_blocks()
+
+    def _across_blocks(self) -> str:
         pieces, size = list[bytes](), 0
         while not pieces or self._place == len(self._block):
             if pieces and (pieces[-1].endswith(b"\n") or not self._advance()):
