@@ -122,6 +122,7 @@ class Packed(Block):
                 cells = pa.LargeStringArray.from_buffers(rows, *buffers)
             else:
                 cells = pa.ipc.open_stream(plain).read_next_batch().column(0)
+            cells.validate()
         except (ValueError, IndexError) as error:
             raise damaged(self.where, str(error)) from error
         return cells

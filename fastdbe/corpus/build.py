@@ -128,12 +128,16 @@ def _likely_authors(
     columns: list[str], options: dict[str, Any], request: Request, join: Join | None
 ) -> list[str]:
     """The author column that is named or is the metadata's key, or else the obvious ones."""
+    if options["author"] is None and join and join.key and join.key.kind == AUTHOR:
+        options["author"] = find_column(join.key.own, columns, "the source")
     if options["author"] is not None:
         return [options["author"]] if options["author"] else []
-    if join and join.key and join.key.kind == AUTHOR:
-        options["author"] = find_column(join.key.own, columns, "the source")
-        return [options["author"]]
     return author_columns(columns, (options["text"], options["time"]), request)
+
+
+def _number(documents: Documents, columns: list[str]) -> None:
+    for name in columns:
+        documents.codes(name)  # which it keeps
 
 
 def _settle_author(
@@ -277,7 +281,7 @@ def build_store(
         options["tokenizer"] = "tokens" if gathered.tokens else options["tokenizer"]
 
         likely = _likely_authors(documents.columns, options, request, join)
-        numbered = workers.later(partial(list, map(documents.codes, likely[:1])))
+        numbered = workers.later(partial(_number, documents, likely[:1]))
         period_ids, periods, inferred, skipped = _dated(gathered, options, workers)
         kept = period_ids >= 0
         period_ids, rows = _chosen(period_ids, kept, spill), spooled(_where(kept), spill, np.int64)

@@ -21,6 +21,7 @@ from fastdbe.corpus.keeping import Keeping
 from fastdbe.corpus.periods import NO_DATE
 from fastdbe.corpus.readers.header import AUTHORS
 from fastdbe.corpus.readers.naming import Naming, respelt
+from fastdbe.corpus.readers.opening import unpacking_memory
 from fastdbe.corpus.readers.sources import Part, read_parts
 from fastdbe.corpus.shards import SHARD, Piece, Rules, Shard, Tally, read_shard
 from fastdbe.corpus.skipping import skip_rows
@@ -29,6 +30,7 @@ from fastdbe.corpus.spool import Shelf, Shelved, let_go, spooled
 from fastdbe.corpus.tokenizer import Tokenizer
 from fastdbe.corpus.vocabulary import Run
 from fastdbe.corpus.workers import Workers, has_backend
+from fastdbe.support.resources import memory_limit
 
 # Smaller files take more time in Python than outside the GIL, so one thread reads them in turn.
 _SMALL_FILE = 1 << 17
@@ -55,6 +57,11 @@ def _keeping(options: dict[str, Any], naming: Naming) -> Keeping | None:
 
 def _is_small(part: Part) -> bool:
     return isinstance(part.source, tuple) and os.path.getsize(part.paths[0]) < _SMALL_FILE
+
+
+def _most_at_once(parts: Sequence[Part]) -> int:
+    """How many files can be unpacked side by side in a quarter of the memory."""
+    return memory_limit() // 4 // (max(unpacking_memory(part.paths[0]) for part in parts) + 1)
 
 
 def _stretches(parts: Sequence[Part]) -> list[list[Part]]:
@@ -104,24 +111,26 @@ def read_shards(
         streams = chain([begun] * going_on, others)
         return read_shard(streams, reader, rules, shelf, workers, advance, first)
 
-    def together(jobs: Sequence[Callable[[], Shard]]) -> Iterator[Shard]:
-        return (job() for job in jobs) if tokenizer else workers.side_by_side(jobs)
-
     if not part.paths:
         yield shard(parts, True, True)
-    elif sharing:
+        return
+    files = [part, *parts]
+    most = 1 if tokenizer else _most_at_once(files)
+    if sharing:
         from fastdbe.corpus.cluster import shared_shards
 
-        apart = [piece for own in (part, *parts) for piece in own.pieces()]
+        apart = [piece for own in files for piece in own.pieces()]
 
         def here(numbers: list[int]) -> Iterator[Shard]:
-            return together([partial(shard, [apart[at]], at == 0) for at in numbers])
+            return workers.side_by_side(
+                [partial(shard, [apart[at]], at == 0) for at in numbers], most
+            )
 
         yield from shared_shards(apart, settled, rules, options, folder, shelf, here, advance)
     else:
-        (_, *small), *others = _stretches([part, *parts])
+        (_, *small), *others = _stretches(files)
         jobs = [partial(shard, own, False) for own in others]
-        yield from together([partial(shard, small, True, True), *jobs])
+        yield from workers.side_by_side([partial(shard, small, True, True), *jobs], most)
 
 
 class Gathered:

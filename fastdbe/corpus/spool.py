@@ -107,9 +107,13 @@ def spill_folder(target: Path | None) -> Path | None:
     return nearest if nearest and os.access(nearest, os.W_OK) else None
 
 
+class _Mapped(mmap.mmap):
+    """A read-only map of ours, whose pages can be dropped without loss."""
+
+
 def map_file(file: IO[bytes]) -> np.ndarray:
     """The bytes of an open file, mapped read-only. They outlive the file object."""
-    return np.frombuffer(memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)), np.uint8)
+    return np.frombuffer(memoryview(_Mapped(file.fileno(), 0, access=mmap.ACCESS_READ)), np.uint8)
 
 
 def let_go(view: np.ndarray) -> None:
@@ -117,7 +121,7 @@ def let_go(view: np.ndarray) -> None:
     whole = view
     while isinstance(whole.base, np.ndarray):
         whole = whole.base
-    if isinstance(mapped := getattr(whole.base, "obj", None), mmap.mmap) and view.size:
+    if isinstance(mapped := getattr(whole.base, "obj", None), _Mapped) and view.size:
         start = view.ctypes.data - whole.ctypes.data
         # Reading one page maps its neighbours too.
         first, end = start - start % _NEIGHBORS, start + view.nbytes

@@ -69,9 +69,10 @@ class Workers:
         """Begin a job if there is a thread for it. Returns a function that gives its result."""
         return job if self._pool is None else self._pool.submit(job).result
 
-    def side_by_side(self, drivers: Sequence[Callable[[], Result]]) -> Iterator[Result]:
-        """The results of functions that call `map`. Each has a thread outside the pool."""
-        if self._pool is None or len(drivers) < 2:
+    def side_by_side(self, drivers: Sequence[Callable[[], Result]], most: int) -> Iterator[Result]:
+        """The results of functions that call `map`. Up to `most` run at a time, each on a thread
+        outside the pool or, if that is one, on this thread."""
+        if (most := min(most, self.threads, len(drivers))) < 2:
             yield from (driver() for driver in drivers)
             return
 
@@ -82,7 +83,7 @@ class Workers:
             finally:
                 self._drivers.discard(threading.get_ident())
 
-        outer = ThreadPoolExecutor(self.threads)
+        outer = ThreadPoolExecutor(most)
         try:
             pending = deque(outer.submit(drive, driver) for driver in drivers)
             while pending:

@@ -15,6 +15,7 @@ from fastdbe import Corpus, InputError
 from fastdbe.corpus import cluster, gathering
 from fastdbe.corpus.readers import jsonlines
 from fastdbe.corpus.readers.opening import zstd
+from fastdbe.corpus.workers import Workers
 
 
 def posts(number):
@@ -130,6 +131,17 @@ def test_threads_and_a_cluster_give_the_corpus_of_one_thread(
     monkeypatch.setattr(gathering, "_SMALL_FILE", 200)
     monkeypatch.setattr(jsonlines, "_BLOCK", 1000)
     assert build(threads=5) == alone
+
+
+def test_dumps_with_a_large_window_are_not_unpacked_all_at_once(write, monkeypatch):
+    for number in range(3):
+        path = write(f"dumps/{number}.jsonl.zst", b"")
+        with zstd.open(path, "wt", options={zstd.CompressionParameter.window_log: 27}) as file:
+            file.write("\n".join(map(json.dumps, posts(number))) + "\n")
+    asked, run = [], Workers.side_by_side
+    monkeypatch.setattr(Workers, "side_by_side", lambda *a: asked.append(a[2]) or run(*a))
+    monkeypatch.setattr(gathering, "memory_limit", lambda: 9 << 27)
+    assert len(Corpus.build(path.parent, threads=8)) == 117 and asked == [2]
 
 
 def test_plain_text_in_another_working_folder(dask, write, tmp_path, monkeypatch):

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -63,7 +63,9 @@ def _runs(layout: _Layout, block: bytes) -> tuple[bytes, deque[_Run]]:
 def _blocks(file: io.TextIOWrapper) -> Iterator[bytes]:
     """A file as UTF-8, not yet checked, cut where rows seem to end."""
     plain, rest, size = file.encoding in ("utf-8", "utf-8-sig"), memoryview(b""), _FIRST_BLOCK
-    while more := file.buffer.read(size) if plain else file.read(size).encode():
+    source: Any = file.buffer if plain else file
+    while read := source.read(size):
+        more = read if plain else read.encode()
         cut = _rows.last_row_end(more, rest.tobytes().count(b'"') % 2) or len(more)
         yield b"".join([rest, memoryview(more)[:cut]])
         rest, size = memoryview(more)[cut:], BATCH_BYTES

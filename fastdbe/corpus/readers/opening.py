@@ -89,6 +89,18 @@ def open_bytes(path: str) -> Any:
     return opener(path) if opener else open(path, "rb", _PEEK)
 
 
+def unpacking_memory(path: str) -> int:
+    """The bytes that zstd keeps while it reads a file: up to 2 GB. Other formats keep few."""
+    if not path.lower().endswith(".zst"):
+        return 0
+    with suppress(OSError, IndexError, zstd.ZstdError), open(path, "rb") as file:
+        header = file.read(18)
+        size = zstd.get_frame_info(header).decompressed_size
+        # A frame of one segment has no window in its header. See RFC 8878, section 3.1.1.1.
+        return size if size and header[4] & 0x20 else 1 << (10 + (header[5] >> 3))
+    return 0
+
+
 def encoding_of(start: bytes, path: str, encoding: str | None) -> str:
     """The encoding in which to read a file that begins with these bytes."""
     named = codecs.lookup(encoding).name if encoding else "utf-8"
