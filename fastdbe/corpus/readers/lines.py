@@ -50,9 +50,9 @@ def _run(block: bytes, start: int, layout: _Layout) -> _Run:
     return _Run(columns, places, lines)
 
 
-def _runs(layout: _Layout, block: bytes) -> tuple[bytes, deque[_Run]]:
+def _runs(layout: _Layout, pieces: list[memoryview]) -> tuple[bytes, deque[_Run]]:
     """A block and its runs, if it begins with a row."""
-    runs, start = deque[_Run](), 0
+    block, runs, start = b"".join(pieces), deque[_Run](), 0
     with suppress(UnicodeError):  # which is raised again when the reader comes to it
         while start < len(block) and len(runs) < _MOST_RUNS:
             runs.append(run := _run(block, start, layout))
@@ -60,16 +60,16 @@ def _runs(layout: _Layout, block: bytes) -> tuple[bytes, deque[_Run]]:
     return block, runs
 
 
-def _blocks(file: io.TextIOWrapper) -> Iterator[bytes]:
-    """A file as UTF-8, not yet checked, cut where rows seem to end."""
+def _blocks(file: io.TextIOWrapper) -> Iterator[list[memoryview]]:
+    """A file as UTF-8, not yet checked, cut where rows seem to end. Each block is in pieces."""
     plain, rest, size = file.encoding in ("utf-8", "utf-8-sig"), memoryview(b""), _FIRST_BLOCK
     source: Any = file.buffer if plain else file
     while read := source.read(size):
         more = read if plain else read.encode()
         cut = _rows.last_row_end(more, rest.tobytes().count(b'"') % 2) or len(more)
-        yield b"".join([rest, memoryview(more)[:cut]])
+        yield [rest, memoryview(more)[:cut]]
         rest, size = memoryview(more)[cut:], BATCH_BYTES
-    yield from [rest.tobytes()] if rest else []
+    yield from [[rest]] if rest else []
 
 
 class Lines:
@@ -83,12 +83,13 @@ class Lines:
         self.again: deque[str] = deque()
         self._where, self._workers, self._blocks = where, workers or Workers(), _blocks(file)
         self._ahead: Iterator[tuple[bytes, deque[_Run]]] | None = None
-        self._block, self._place = next(self._blocks, b"").removeprefix(codecs.BOM_UTF8), 0
-        self._runs = deque[_Run]()
+        self._block = b"".join(next(self._blocks, [])).removeprefix(codecs.BOM_UTF8)
+        self._place, self._runs = 0, deque[_Run]()
 
     def _advance(self) -> bool:
         """Go on to the next block, if there is one."""
-        following = next(self._ahead or ((block, deque[_Run]()) for block in self._blocks), None)
+        unsplit = ((b"".join(pieces), deque[_Run]()) for pieces in self._blocks)
+        following = next(self._ahead or unsplit, None)
         if following:
             (self._block, self._runs), self._place = following, 0
         return bool(following)

@@ -96,7 +96,7 @@ def unpacking_memory(path: str) -> int:
     with suppress(OSError, IndexError, zstd.ZstdError), open(path, "rb") as file:
         header = file.read(18)
         size = zstd.get_frame_info(header).decompressed_size
-        # A frame of one segment has no window in its header. See RFC 8878, section 3.1.1.1.
+        # A frame of one segment has no window in its header. See zstd's format, Frame_Header.
         return size if size and header[4] & 0x20 else 1 << (10 + (header[5] >> 3))
     return 0
 
