@@ -40,6 +40,19 @@ def journal() -> Corpus:
     )
 
 
+def forums() -> Corpus:
+    """The posts of 74 subreddits, by year."""
+    return Corpus.build(DATA / "reddit_2013" / "posts.parquet", progress=False)
+
+
+def dealt_within(corpus: Corpus, column: str, seed: int) -> Corpus:
+    """Deal the dates at random within each value of a column, so that only their mix changes."""
+    codes, periods = corpus.codes(column)[0], np.empty_like(corpus.period_ids)
+    shuffled = np.lexsort([np.random.default_rng(seed).random(len(corpus)), codes])
+    periods[shuffled] = corpus.period_ids[np.argsort(codes, kind="stable")]
+    return corpus.replace(period_ids=periods, periods=corpus.periods)
+
+
 def latin(sentences: bool = False) -> Corpus:
     """Before and after the year 0: whole works by author, or sentences without authors."""
     frame = pd.read_parquet(LATIN, columns=["period", "author", "text"])

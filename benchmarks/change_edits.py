@@ -5,6 +5,7 @@ Each edit is made on top of planted changes. A false finding is one of any word 
 
 import argparse
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,48 @@ def style(corpus: Corpus, rng: np.random.Generator) -> Corpus:
     """Drop half the uses of the 12 most frequent words."""
     terse = set(frequent(corpus)[:12])
     return later(corpus, lambda text: [w for w in text if w not in terse or rng.random() < 0.5])
+
+
+def terseness(corpus: Corpus, rng: np.random.Generator) -> Corpus:
+    """Drop 30% of the uses of the 100 most frequent words: too few for the test to notice."""
+    terse = set(frequent(corpus)[:100])
+    return later(corpus, lambda text: [w for w in text if w not in terse or rng.random() > 0.3])
+
+
+def misread(corpus: Corpus, rng: np.random.Generator, share: float, alike: bool) -> Corpus:
+    """Replace a `share` of the letters, by any other or by one that looks `alike`."""
+    letters = np.frombuffer(b"abcdefghijklmnopqrstuvwxyz", np.uint8)
+    confused = np.frombuffer(b"ohecctqbliblnucqgnafnyvkvs", np.uint8)
+
+    def edit(text: list[str]) -> list[str]:
+        line = np.frombuffer(" ".join(text).encode(), np.uint8).copy()
+        (hit,) = np.nonzero((line >= 97) & (line <= 122) & (rng.random(len(line)) < share))
+        other = (line[hit] - 97 + rng.integers(1, 26, len(hit))) % 26
+        line[hit] = confused[line[hit] - 97] if alike else letters[other]
+        return line.tobytes().decode().split()
+
+    return later(corpus, edit)
+
+
+def typos(corpus: Corpus, rng: np.random.Generator) -> Corpus:
+    """Replace 3% of the letters at random."""
+    return misread(corpus, rng, 0.03, alike=False)
+
+
+def scan(corpus: Corpus, rng: np.random.Generator) -> Corpus:
+    """Replace 3% of the letters by one that looks alike."""
+    return misread(corpus, rng, 0.03, alike=True)
+
+
+def joined(corpus: Corpus, _: np.random.Generator) -> Corpus:
+    """Join 30 documents at a time, of one author if there are authors."""
+    frame = pd.DataFrame({"text": corpus.token_lists(), "time": corpus.period_ids + 1})
+    frame["author"] = corpus.column(corpus.author) if corpus.author else ""
+    late = frame[frame["time"] > 1]
+    groups = late.groupby(["time", "author", late.groupby("author").cumcount().to_numpy() // 30])
+    long = groups["text"].agg(lambda texts: list(chain(*texts))).reset_index(["time", "author"])
+    frame = pd.concat([frame[frame["time"] == 1], long], ignore_index=True)
+    return Corpus.build(frame, period=None, author=bool(corpus.author), progress=False)
 
 
 def spelling(corpus: Corpus, rng: np.random.Generator) -> Corpus:

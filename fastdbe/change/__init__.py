@@ -6,6 +6,7 @@ from fastdbe.change.collocates import collocates
 from fastdbe.change.community_changes import community_changes
 from fastdbe.change.differences import differences
 from fastdbe.change.examples import examples
+from fastdbe.change.explain import explain
 from fastdbe.change.frequency import frequencies, frequency_changes
 from fastdbe.change.neighbors import period_neighbors
 from fastdbe.change.polarization import polarization
@@ -19,6 +20,7 @@ __all__ = [
     "community_changes",
     "differences",
     "examples",
+    "explain",
     "frequencies",
     "frequency_changes",
     "period_neighbors",

@@ -10,12 +10,16 @@ from fastdbe.embeddings.embeddings import Embeddings
 from fastdbe.embeddings.file import table_arrays, tables_from
 from fastdbe.support.arrays import digest
 
+#: The table of reasons quotes phrases and columns, so a run keeps it and a model file does not.
+EXPLANATIONS = "explanations"
+
 
 class Tables(dict[str, pd.DataFrame]):
     """Tables by name, which a file holds as Arrow streams."""
 
-    def encode(self) -> dict[str, np.ndarray]:
-        return table_arrays("table/", self)
+    def encode(self, private: bool = True) -> dict[str, np.ndarray]:
+        kept = {name: table for name, table in self.items() if private or name != EXPLANATIONS}
+        return table_arrays("table/", kept)
 
     def decode(self, arrays: dict[str, np.ndarray]) -> None:
         self.update(tables_from("table/", arrays))

@@ -43,7 +43,7 @@ def answer(
     terms = [] if words is None else find_terms(model, words)
     phrases = [term for term in terms if term.word is None]
     if encoder is None:
-        table = whole = _whole(model, name, comparison, compute)
+        table = whole = whole_table(model, name, comparison, compute)
     elif not terms:
         raise InputError("an encoder is too slow for the whole vocabulary: name some with words=")
     else:
@@ -82,7 +82,9 @@ def tell(table: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def _whole(model: Analysis, name: str, comparison: Comparison, compute: Compute) -> pd.DataFrame:
+def whole_table(
+    model: Analysis, name: str, comparison: Comparison, compute: Compute
+) -> pd.DataFrame:
     """The table over all words. Those of the two default questions are saved with the model, under
     the key of their evidence."""
     saved = {"changes": Comparison(), "community_changes": Comparison(column=model.community)}
@@ -146,9 +148,12 @@ def ranked(table: pd.DataFrame, figures: pd.DataFrame, by: str = "score") -> pd.
 
 
 def for_readers(table: pd.DataFrame) -> pd.DataFrame:
-    """The same rows with the findings first, and in each part ordinary words before the others."""
+    """The same rows with the findings first, any that are explained last among them, and in each
+    part ordinary words before the others."""
     special = table["kind"] != "word" if "kind" in table else np.zeros(len(table))
-    return table.iloc[np.lexsort([special, table["p_value"].isna(), ~(table["q_value"] < LEVEL)])]
+    explained = table["explained_by"].notna() if "explained_by" in table else np.zeros(len(table))
+    keys = special, explained, table["p_value"].isna(), ~(table["q_value"] < LEVEL)
+    return table.iloc[np.lexsort(keys)]
 
 
 def findings_of(table: pd.DataFrame) -> pd.DataFrame:

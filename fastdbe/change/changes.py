@@ -17,6 +17,7 @@ from fastdbe.change.answers import (
     over_time,
     period_names,
     ranked,
+    whole_table,
 )
 from fastdbe.change.neighbors import either_side
 from fastdbe.change.selection import Where
@@ -79,8 +80,18 @@ def changes(
     >>> len(model.changes(control="section", where={"party": "D"}, words=["mask", "delta"]))
     2
     """
-    comparison = Comparison(over_time(model, start, end, "changes"), Scope.of(by, control, where))
+    comparison = comparison_of(model, start, end, by, control, where)
     return answer(model, "changes", comparison, _compute, words, encoder)
+
+
+def comparison_of(model: Analysis, start: Any, end: Any, *scope: Any) -> Comparison:
+    """What `changes` compares, given its periods and then `by`, `control` and `where`."""
+    return Comparison(over_time(model, start, end, "changes"), Scope.of(*scope))
+
+
+def all_changes(model: Analysis, comparison: Comparison) -> pd.DataFrame:
+    """The model's own table over all words, which must not be altered."""
+    return whole_table(model, "changes", comparison, _compute)
 
 
 def _compute(usage: Usage, comparison: Comparison, terms: Sequence[Term]) -> pd.DataFrame:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from fastdbe.change.answers import answer, labels, over_time, period_names
 from fastdbe.change.selection import Lines, Where
+from fastdbe.rival import respellings, respelt_rates
 from fastdbe.usage import LEVEL, Comparison, Scope, Term, Usage, find_terms, q_values
 
 if TYPE_CHECKING:
@@ -38,6 +39,8 @@ def frequency_changes(
           one busy account or one pasted post is no finding. Missing below six witnesses.
         - `count_before`, `count_after`: its uses on each side, copies aside.
         - `kind`: as in `changes`.
+        - `explained_by`: `"spelling"` for a finding that is only a respelling or a misreading, with
+          the other spelling in `detail`. Such findings come after the others.
 
     >>> model.frequency_changes().columns[:5].tolist()
     ['word', 'change', 'changepoint', 'p_value', 'q_value']
@@ -63,8 +66,14 @@ def _compute(usage: Usage, comparison: Comparison, terms: Sequence[Term]) -> pd.
             "kind": kinds,
         }
     )
+    found, details = table["q_value"] < LEVEL, pd.Series(dtype=object)
+    if not terms and found.any():
+        spellings = usage.remember(respellings, comparison)
+        details = respelt_rates(words, design, spellings, cuts, table["change"].to_numpy())
+    details = details.reindex(table.index).where(found).astype(table["word"].dtype)
+    table = table.assign(explained_by=details.mask(details.notna(), "spelling"), detail=details)
     table.attrs = {"by": design.by, "control": design.controls, "notes": design.notes}
-    order = np.lexsort([-rates.sure_change(cuts), ~(table["q_value"] < LEVEL)])
+    order = np.lexsort([-rates.sure_change(cuts), details.notna(), ~found])
     return table.iloc[order].reset_index(drop=True)
 
 

@@ -28,6 +28,7 @@ _GROUPS: dict[str, list[Any]] = {
     "Start": [demo.demo, info.info, train.train, train.update],
     "What changed": [
         change.changes,
+        change.explain,
         senses.senses,
         change.examples,
         change.trajectory,

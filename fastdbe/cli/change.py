@@ -17,7 +17,7 @@ from fastdbe.cli.options import (
     TopOption,
     WordArgument,
 )
-from fastdbe.cli.output import TABLE_ROWS, note, print_table, print_top, printable
+from fastdbe.cli.output import TABLE_ROWS, note, note_more, print_table, print_top, printable
 from fastdbe.model.folder import Run, find_run
 from fastdbe.run import open_run
 from fastdbe.support.errors import InputError
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from fastdbe.model.model import Model
+    from fastdbe.usage import Comparison
 
 _NEIGHBORS = 4
 _WIDE, _VERY_WIDE = 120, 200  # columns of a terminal
@@ -42,7 +43,7 @@ Control = Annotated[
     typer.Option(
         metavar="COLUMN",
         help="A column to hold equal; repeat for more, or give `none`.",
-        show_default="the categorical and income features",
+        show_default="the community, and the categorical and income features",
     ),
 ]
 Where = Annotated[
@@ -121,41 +122,82 @@ def print_findings(
     table: pd.DataFrame, top: int | None, format: Format, brief: Sequence[str]
 ) -> None:
     """Print a ranked table: whole as CSV or JSON, else its `brief` columns in a reader's order."""
-    from fastdbe.change.answers import LIST_COLUMNS, describe, for_readers
-    from fastdbe.usage import LEVEL
+    from fastdbe.change.answers import for_readers
 
     if format == Format.table:
-        found, tested = int((table["q_value"] < LEVEL).sum()), int(table["q_value"].count())
-        print(f"{found:,} of {tested:,} tested rows have a q_value under {LEVEL}.")
-        for line in describe(table):
-            print(printable(line))
+        _print_heading(table, "explained_by" in table)
         table = for_readers(table)
-        if "kind" in table:
-            print("Findings come first, and ordinary words before names and numbers.")
-            shown = table["kind"] if top == 0 else table["kind"].head(top or TABLE_ROWS)
-            brief = [*brief, "kind"] if (shown != "word").any() else brief
-        table = table[list(brief)].copy()
-        for column in LIST_COLUMNS.intersection(brief):
-            table[column] = [words[:_NEIGHBORS] for words in table[column]]
+        table = _in_brief(table, brief, len(table) if top == 0 else top or TABLE_ROWS)
     print_top(table, top, format)
+
+
+def _print_heading(table: pd.DataFrame, explained: bool) -> None:
+    from fastdbe.change.answers import describe
+    from fastdbe.usage import LEVEL
+
+    found, tested = int((table["q_value"] < LEVEL).sum()), int(table["q_value"].count())
+    print(f"{found:,} of {tested:,} tested rows have a q_value under {LEVEL}.")
+    for line in describe(table):
+        print(printable(line))
+    if "kind" in table:
+        first = "Unexplained findings come first" if explained else "Findings come first"
+        print(f"{first}, and ordinary words before names and numbers.")
+
+
+def _in_brief(table: pd.DataFrame, brief: Sequence[str], shown: int) -> pd.DataFrame:
+    """The `brief` columns, and the kinds and reasons of the rows to be `shown` if they have any."""
+    from fastdbe.change.answers import LIST_COLUMNS
+    from fastdbe.change.explain import in_words
+
+    head, short = table.head(shown), table[list(brief)].copy()
+    for column in LIST_COLUMNS.intersection(brief):
+        short[column] = [words[:_NEIGHBORS] for words in short[column]]
+    if "kind" in head and (head["kind"] != "word").any():
+        short["kind"] = table["kind"]
+    if "detail" in head and head["detail"].notna().any():
+        rows = head.dropna(subset="detail")
+        short["explained_by"] = rows["explained_by"].map(in_words) + ": " + rows["detail"]
+    return short
 
 
 def _if_room(width: int, *columns: str) -> tuple[str, ...]:
     return () if sys.stdout.isatty() and shutil.get_terminal_size().columns < width else columns
 
 
-def print_changes(table: pd.DataFrame, top: int | None, format: Format) -> None:
-    """Print the table of changes. A narrow terminal goes without neighbours, and then counts."""
-    brief = [
-        "word",
-        "score",
-        "q_value",
-        "changepoint",
-        *_if_room(_WIDE, "count", "frequency_change"),
-    ]
-    print_findings(
-        table, top, format, [*brief, "lost", "gained", *_if_room(_VERY_WIDE, "before", "after")]
-    )
+def print_changes(
+    model: Model,
+    table: pd.DataFrame,
+    top: int | None,
+    format: Format,
+    comparison: Comparison | None = None,
+) -> None:
+    """Print the table of changes with the findings' rival explanations.
+
+    A narrow terminal goes without neighbours, and then counts.
+    """
+    from fastdbe.change.explain import explained, unexplained_first
+    from fastdbe.usage import DEFAULT
+
+    if format != Format.table:
+        print_table(explained(model, table.head(top or None), comparison or DEFAULT), format)
+        return
+    most = len(table) if top == 0 else top or TABLE_ROWS
+    listed, passed = unexplained_first(model, table, most, comparison or DEFAULT)
+    _print_heading(table, True)
+    first = ["word", "score", "q_value", "changepoint"]
+    brief = [*first, *_if_room(_WIDE, "count", "frequency_change"), "lost", "gained"]
+    print_table(_in_brief(listed, [*brief, *_if_room(_VERY_WIDE, "before", "after")], most))
+    if len(passed):
+        print("\nThese findings go once something else is held equal, and may be no new meaning:")
+        print_table(_in_brief(passed, first, most))
+    if top is None:
+        note_more(len(table))
+
+
+def _comparison(model: Model, start: Any, end: Any, options: dict[str, Any]) -> Comparison:
+    from fastdbe.change.changes import comparison_of
+
+    return comparison_of(model, start, end, options["by"], options["control"], options["where"])
 
 
 def changes(
@@ -171,8 +213,34 @@ def changes(
 ) -> None:
     """Rank words by how much their use changed, with when and how sure that is."""
     with keeping_tables(find_run(run)) as model:
-        table = model.changes(start, end, **read_options(by, control, where, words))
-    print_changes(table, top, format)
+        options = read_options(by, control, where, words)
+        table = model.changes(start, end, **options)
+        print_changes(model, table, top, format, _comparison(model, start, end, options))
+
+
+def explain(
+    run: RunArgument,
+    start: Start = None,
+    end: End = None,
+    by: By = None,
+    control: Control = None,
+    where: Where = None,
+    words: Words = None,
+    top: TopOption = None,
+    format: FormatOption = Format.table,
+) -> None:
+    """Give each finding its simplest rival explanation, such as spelling or a set phrase."""
+    with keeping_tables(find_run(run)) as model:
+        table = model.explain(start=start, end=end, **read_options(by, control, where, words))
+    if format == Format.table:
+        counts = table["explained_by"].value_counts()
+        reasons = "".join(f"; {name}: {count:,}" for name, count in counts.items())
+        print(
+            printable(
+                f"{len(table):,} findings. Unexplained: {len(table) - counts.sum():,}{reasons}."
+            )
+        )
+    print_top(table, top, format)
 
 
 def examples(

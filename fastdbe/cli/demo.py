@@ -55,4 +55,4 @@ def demo(
         model.report(path, title="State of the Union addresses")
     print("\n" + printable(f"The full report, for your browser: {run.report_path.resolve()}"))
     print("\nThe words that changed most:")
-    print_changes(table, 15, Format.table)
+    print_changes(model, table, 15, Format.table)

@@ -63,12 +63,18 @@ def print_table(frame: pd.DataFrame, format: str = "table") -> None:
 
 def print_top(frame: pd.DataFrame, top: int | None, format: str) -> None:
     """Print the first `top` rows, or all for 0. By default a table has 20, and CSV and JSON all."""
-    if top is None and format == "table" and len(frame) > TABLE_ROWS:
+    if top is None and format == "table":
         print_table(frame.head(TABLE_ROWS), format)
-        sys.stdout.flush()
-        note(f"The first {TABLE_ROWS} of {len(frame):,} rows; --top N prints more.")
+        note_more(len(frame))
     else:
         print_table(frame.head(top) if top else frame, format)
+
+
+def note_more(rows: int) -> None:
+    """Say so if a table of so many `rows` was cut short."""
+    if rows > TABLE_ROWS:
+        sys.stdout.flush()
+        note(f"The first {TABLE_ROWS} of {rows:,} rows; --top N prints more.")
 
 
 class _Lines:

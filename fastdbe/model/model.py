@@ -23,6 +23,7 @@ class Model(Analysis):
     """
 
     changes = change.changes
+    explain = change.explain
     senses = sense.senses
     examples = change.examples
     trajectory = change.trajectory
@@ -90,7 +91,7 @@ class Model(Analysis):
             self.topic_vectors()
         meta, arrays = file.encode(self)
         meta["witnesses"] = self.witness_digests()
-        save_arrays(path, "model", file.VERSION, meta, arrays | self.tables.encode())
+        save_arrays(path, "model", file.VERSION, meta, arrays | self.tables.encode(private=False))
 
     def log_likelihood(self, corpus: Corpus, seed: int = 0) -> float:
         """Mean L_pos + L_neg a position; higher is better."""

@@ -16,10 +16,11 @@ SHOWN, COMPANY = 15, 4
 
 
 def arrivals(model: Analysis, screen: Screen) -> dict[str, Any]:
-    """The surest large rises and falls in frequency, numbers aside."""
+    """The surest large rises and falls in frequency, numbers and respellings aside."""
     table = change.frequency_changes(model)
     findings = table[table["q_value"] < LEVEL]
-    words = screen.rows(findings[findings["kind"] != "number"])
+    respelt = findings["explained_by"].notna()
+    words = screen.rows(findings[(findings["kind"] != "number") & ~respelt])
     lists = {
         "New or spreading": screen.records(words[words["change"] > 0].head(SHOWN)),
         "Fading": screen.records(words[words["change"] < 0].head(SHOWN)),
@@ -31,4 +32,11 @@ def arrivals(model: Analysis, screen: Screen) -> dict[str, Any]:
     for row in rows:
         row["path"] = sparkline(change.frequencies(model, row["word"])["per_million"].to_numpy())
         row["company"] = screen.words(change.collocates(model, row["word"], k=COMPANY)["word"])
-    return {"found": len(findings), "tested": table["p_value"].count(), "lists": lists}
+    spellings = screen.records(findings[respelt].head(SHOWN))
+    return {
+        "found": len(findings),
+        "tested": table["p_value"].count(),
+        "lists": lists,
+        "respelt": int(respelt.sum()),
+        "spellings": [row for row in spellings if screen.detail("spelling", row["detail"], True)],
+    }

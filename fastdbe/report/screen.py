@@ -44,6 +44,12 @@ class Screen:
     def words(self, words: Iterable[str]) -> list[str]:
         return [word for word in words if word in self._words]
 
+    def detail(self, explained_by: str, detail: str, quoting: bool) -> str | None:
+        """The detail of an explanation, unless it holds a word that does not pass, or is a phrase
+        and no text is to be quoted. A column's values have enough witnesses."""
+        rare = explained_by == "spelling" and not self._words.issuperset(detail.split('"')[1::2])
+        return None if rare or (explained_by == "phrase" and not quoting) else detail
+
     def rows(self, table: pd.DataFrame) -> pd.DataFrame:
         return table[np.array([word in self._words for word in table["word"].tolist()], bool)]
 

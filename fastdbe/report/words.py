@@ -13,6 +13,7 @@ import pandas as pd
 
 from fastdbe import change
 from fastdbe.change.answers import describe, findings_of, for_readers, in_family
+from fastdbe.change.explain import explained, in_words, unexplained_first
 from fastdbe.change.neighbors import CANDIDATES, most_like, spelled
 from fastdbe.corpus.index import established, representative_periods
 from fastdbe.report import groups, numbers
@@ -48,6 +49,7 @@ class Changes:
     tested: int = 0
     found: int = 0
     words: list[Word] = field(default_factory=list)
+    passed: list[dict[str, Any]] = field(default_factory=list)  # explained, and not listed
     tabs: list[tuple[str, str, int]] = field(default_factory=list)  # kind, name and listed words
     others: list[list[Any]] = field(default_factory=list)
     communities: dict[str, Any] | None = None
@@ -77,16 +79,12 @@ def gather(
         table = table.sort_values("score", ascending=False, kind="stable")
     table = for_readers(screen.rows(table if "kind" in table else table.assign(kind="word")))
 
-    # Of names and of numbers, a quarter as many are listed.
-    rank = table.groupby("kind").cumcount()
-    ordinary, found = table["kind"] == "word", table["q_value"] < LEVEL
-    measured = table["p_value"].notna() | (table["score"] > 0)
-    listed = np.where(ordinary, measured & (rank < top), found & (4 * rank < top))
-    listed |= table["word"].isin(asked).to_numpy()
-    changes.words = [_word(model, row) for row in screen.records(table[listed])]
+    listed, passed = _choose(model, table, top, asked, changes.obstacle is None)
+    changes.words = [_word(model, row) for row in _reasoned(screen, listed, examples)]
+    changes.passed = _reasoned(screen, passed, examples)
     sizes = Counter(word.row["kind"] for word in changes.words)
     changes.tabs = [(kind, name, sizes[kind]) for kind, name in TABS.items() if sizes[kind]]
-    changes.others = _figures(table[~listed]) if changes.words else []
+    changes.others = _figures(table[~table["word"].isin(listed["word"])]) if changes.words else []
     if model.corpus is not None and changes.obstacle is None:
         for first in range(0, len(changes.words), AT_ONCE):
             _add_evidence(model, screen, changes.words[first : first + AT_ONCE], examples)
@@ -94,6 +92,38 @@ def gather(
         changes.communities = groups.communities(model, screen, changes.words)
     _add_neighbors(model, screen, changes.words)
     return changes
+
+
+def _choose(
+    model: Analysis, table: pd.DataFrame, top: int, asked: Sequence[str], tested: bool
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The rows to list, and the explained findings that outrank them.
+
+    Of names and of numbers a quarter as many are listed, and only findings.
+    """
+    measured = table["p_value"].notna() | (table["score"] > 0)
+    fit = table[np.where(table["kind"] == "word", measured, table["q_value"] < LEVEL)]
+    kinds = [(fit[fit["kind"] == kind], top if kind == "word" else -(-top // 4)) for kind in TABS]
+    named = table[table["word"].isin(asked)]
+    if model.corpus is None or not tested:
+        parts = [(rows.head(most), rows.head(0)) for rows, most in kinds]
+    else:
+        parts = [unexplained_first(model, rows, most) for rows, most in kinds]
+        named = explained(model, named)
+    listed = pd.concat([named, *(rows for rows, _ in parts)]).drop_duplicates("word")
+    passed = pd.concat([rows for _, rows in parts])
+    listed = listed.iloc[np.argsort(pd.Index(table["word"]).get_indexer(listed["word"]))]
+    return for_readers(listed), passed[~passed["word"].isin(asked)]
+
+
+def _reasoned(screen: Screen, table: pd.DataFrame, examples: int) -> list[dict[str, Any]]:
+    """The rows with any `reason` in words, and a `detail` unless it would give something away."""
+    rows = screen.records(table)
+    for row in rows:
+        why = row.get("explained_by")
+        row["reason"] = why and in_words(why)
+        row["detail"] = why and screen.detail(why, row["detail"], examples > 0)
+    return rows
 
 
 def _figures(table: pd.DataFrame) -> list[list[Any]]:

@@ -9,12 +9,16 @@ from fastdbe.usage.concordance import Term, find_term, find_terms
 from fastdbe.usage.controls import default_controls
 from fastdbe.usage.copies import find_copies
 from fastdbe.usage.dates import SHAPES
+from fastdbe.usage.design import Design
 from fastdbe.usage.distance import LEVEL
 from fastdbe.usage.evidence import METHOD, Evidence, evidence_key
+from fastdbe.usage.excerpts import BEYOND, STRUCK, UNKNOWN, WINDOW, Excerpts, read_on
 from fastdbe.usage.means import Means
 from fastdbe.usage.polarization import distances
+from fastdbe.usage.retest import Retest
 from fastdbe.usage.sample import Batch, Contexts, Windows
-from fastdbe.usage.scope import Comparison, Scope, as_tuple
+from fastdbe.usage.scope import DEFAULT, Comparison, Scope, as_tuple
+from fastdbe.usage.shifted import rate_bounds
 from fastdbe.usage.sides import SHOWN
 from fastdbe.usage.space import Space, discriminants
 from fastdbe.usage.steps import Steps, community_steps, word_steps

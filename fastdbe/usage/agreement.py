@@ -9,7 +9,7 @@ different buckets, and over the profiles: a bucket never confirms itself. Withou
 score is as likely as its negative, which gives the null distribution.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,13 +30,14 @@ class Agreement(NamedTuple):
     p_value: np.ndarray  # of no move along any profile
     p_apart: np.ndarray  # of the same move as in the word's other communities
     information: np.ndarray  # Σ I of each profile, or 0 where it lacks witnesses
+    squared: np.ndarray  # the squared move, on average over the profiles by their information
     best: np.ndarray  # the profile that explains most
     gap: Gap  # between its ends
 
     def take(self, rows: np.ndarray) -> "Agreement":
         """That of some segments."""
-        p_value, p_apart, information, best = (part[rows] for part in self[:-1])
-        return Agreement(p_value, p_apart, information, best, Gap(*(p[rows] for p in self.gap)))
+        parts: list[Any] = [part[rows] for part in self[:-1]]
+        return Agreement._make([*parts, Gap(*(part[rows] for part in self.gap))])
 
 
 def agree(batch: Batch, layout: Layout, profiles: np.ndarray, apart: bool = False) -> Agreement:
@@ -50,7 +51,9 @@ def agree(batch: Batch, layout: Layout, profiles: np.ndarray, apart: bool = Fals
     usable = steps["amount"] > 0
     gains = np.where(usable, ratio(steps["total"] * steps["amount"], steps["crossed"]), -np.inf)
     p_values[0, ~usable.any(axis=1)] = p_values[1, verdicts["second"][1] == 0] = np.nan
-    return Agreement(p_values[0], p_values[1], steps["amount"], gains.argmax(axis=1), Gap(*gaps.T))
+    squared = ratio(*(ratio(steps[n], steps["amount"]).sum(axis=1) for n in ("total", "crossed")))
+    found = steps["amount"], squared, gains.argmax(axis=1), Gap(*gaps.T)
+    return Agreement(p_values[0], p_values[1], *found)
 
 
 def sign_flip_p(

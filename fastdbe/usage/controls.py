@@ -68,11 +68,13 @@ def read_controls(
         columns = [find_column(name, corpus.columns, "the corpus") for name in scope.control]
     columns = [name for name in dict.fromkeys(columns) if name not in absent]
     asked = scope.control is not None
-    covariates = [_read(corpus, Control(n, features.get(n)), asked, len(columns)) for n in columns]
+    covariates = [
+        read_control(corpus, Control(n, features.get(n)), asked, len(columns)) for n in columns
+    ]
     return covariates, [f"Not controlled for {name!r}: the corpus lacks it." for name in absent]
 
 
-def _read(corpus: Corpus, control: Control, required: bool, among: int) -> Covariate:
+def read_control(corpus: Corpus, control: Control, required: bool, among: int) -> Covariate:
     """Code a control, one `among` so many. A numeric one is cut at its quantiles if need be."""
     column, feature = control
     if feature is not None and feature["kind"] == "IncomeClass":

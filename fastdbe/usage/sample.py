@@ -74,6 +74,19 @@ class Batch(NamedTuple):
     near: np.ndarray  # the tokens round it as they stand; the size of the vocabulary marks a gap
     contexts: np.ndarray  # uses × WIDTH
 
+    def where(self, kept: np.ndarray) -> "Batch":
+        """The uses under a mask, and the words that have any."""
+        offsets, rows = np.append(0, np.cumsum(kept))[self.offsets], np.flatnonzero(kept)
+        parts = (part.take(rows, axis=0) for part in self[2:])
+        return Batch(self.words[np.diff(offsets) > 0], np.unique(offsets), *parts)
+
+    def by_side(self, sides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Words × 2: the sum of the contexts on each of two `sides`, and their weight."""
+        n = len(self.words)
+        groups = np.repeat(2 * np.arange(n), np.diff(self.offsets)) + sides
+        sums, masses = loops.sum_groups(self.contexts, self.weights, groups, 2 * n)
+        return sums.reshape(n, 2, loops.WIDTH), masses.reshape(n, 2)
+
     def with_contexts(self, vectors: np.ndarray) -> "Batch":
         """The same uses with other vectors, of up to WIDTH coordinates."""
         if (spare := loops.WIDTH - vectors.shape[1]) < 0:

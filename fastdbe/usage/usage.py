@@ -25,6 +25,7 @@ from fastdbe.usage.estimate import Estimates, estimate, with_scores
 from fastdbe.usage.evidence import Evidence, about
 from fastdbe.usage.means import period_means
 from fastdbe.usage.rates import Frequency, Rates
+from fastdbe.usage.retest import Retest, column_classes, finer_strata, retest
 from fastdbe.usage.sample import USES, Batch, Cells, Contexts, Uses, in_design, read
 from fastdbe.usage.scope import DEFAULT, Comparison
 from fastdbe.usage.sides import Sides
@@ -58,7 +59,7 @@ class Usage:
         self._design, self._evidence = lru_cache(4)(make), lru_cache(4)(self._survey)
         self.drift = lru_cache(4)(self._drift)
         #: remember(function, *arguments) is function(self, *arguments), or its recent result.
-        self.remember = lru_cache(4)(lambda function, *arguments: function(self, *arguments))
+        self.remember = lru_cache(8)(lambda function, *arguments: function(self, *arguments))
 
     @cached_property
     def kinds(self) -> np.ndarray:
@@ -150,6 +151,11 @@ class Usage:
         figures.attrs |= about(design, figures)
         return figures
 
+    def retest(self, design: Design, batch: Batch, stratified: bool = False) -> Retest:
+        """The test alone, for a batch as `sample` gives it, which is overwritten."""
+        return retest(design, self.drift(design), batch, stratified)
+
+    classes, strata = staticmethod(column_classes), staticmethod(finer_strata)
     means = staticmethod(period_means)
 
     def _survey(self, comparison: Comparison, terms: Sequence[Term] = ()) -> Evidence:

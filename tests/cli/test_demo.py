@@ -3,6 +3,7 @@ import sys
 import pytest
 
 from fastdbe.change.answers import for_readers
+from fastdbe.change.explain import explained
 from fastdbe.run import open_run
 
 
@@ -21,9 +22,11 @@ def test_the_demo_runs_twice_and_ends_with_the_changes(cli, short_addresses, tmp
     report = tmp_path / "fastdbe-demo" / "report.html"
     assert str(report) in second
     assert "State of the Union" in report.read_text()
-    table = open_run(report.parent).changes()
-    best = for_readers(table)["word"][:15].tolist()
-    assert [line.split()[0] for line in second.splitlines()[-15:]] == best
+    model = open_run(report.parent)
+    best = for_readers(explained(model, model.changes()))["word"][:15].tolist()
+    rows = second.partition("The words that changed most:")[2].splitlines()
+    start = next(i for i, row in enumerate(rows) if row.startswith("--")) + 1
+    assert [row.split()[0] for row in rows[start : start + 15]] == best
     assert first.splitlines()[-15:] == second.splitlines()[-15:]
 
 
