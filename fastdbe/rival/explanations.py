@@ -74,7 +74,8 @@ class Rivals:
                 rest = self.usage.retest(self.design, altered.batch, altered.stratified)
                 left, rows = _left(trial.test.take(tried), rest), places[trial.batch.words[tried]]
                 small = (left <= TRACE) | (HALF * left * effects[rows] ** 2 <= usual)
-                gone = (left <= altered.left) & ((rest.p_value > UNSURE) | small)
+                most = np.broadcast_to(altered.left, len(trial.ids))[tried]
+                gone = ((left <= most) | np.isinf(most)) & (~(rest.p_value <= UNSURE) | small)
                 for word, row in zip(tried[gone], rows[gone], strict=True):
                     found[row] = name, altered.detail(word)
                 trial = trial.take(~np.isin(np.arange(len(trial.ids)), tried[gone]))

@@ -16,9 +16,10 @@ LIFT, LEAST_MOVE = 15, 0.05
 FIXED = 0.8
 #: A passage is a run of so many words, too unlikely to recur by chance: its surprisal, in nats.
 RUN, SURPRISAL = 4, 20
-#: The phrase is chosen for how much it moved, so it must leave less than other rivals. At a half,
-#: up to a tenth of planted changes would go (benchmarks.change_explanations).
-LEFT = 0.25
+#: A new sense often comes with one collocate, so the uses of a mere pair are set aside only if its
+#: share moved this far. And a phrase is chosen for how much it moved, so it must leave less than
+#: other rivals. Without these, over a tenth of planted changes go (benchmarks.change_explanations).
+PAIR, LEFT = 0.4, 0.25
 
 
 class Neighbors(NamedTuple):
@@ -40,9 +41,14 @@ class Phrases:
         found, tried = self._neighbors(trial), np.zeros(len(trial.ids), bool)
         for word in np.flatnonzero(found.move >= LEAST_MOVE).tolist():
             before, after = self._fixed(trial, word, found.beside)
-            tried[word] = found.move[word] >= LIFT * self.chances[before + after].prod()
+            fixed, move = before + after, found.move[word]
+            tried[word] = move >= LIFT * self.chances[fixed].prod() and (
+                len(fixed) > 1 or move >= PAIR
+            )
         kept = tried[trial.owners] & ~found.beside
-        return Altered(trial.batch.where(kept), self._detail(trial, found.beside), LEFT)
+        # Where the phrase is most of one side, too little may be left to measure.
+        left = np.where(found.move >= HALF, np.inf, LEFT)
+        return Altered(trial.batch.where(kept), self._detail(trial, found.beside), left)
 
     def without_neighbor(self, trial: Trial) -> Altered | None:
         found = self._neighbors(trial)

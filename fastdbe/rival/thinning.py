@@ -4,13 +4,16 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from fastdbe.corpus.canonical import mix
 from fastdbe.rival.trial import Altered, Trial, quoted
-from fastdbe.usage import STRUCK, WINDOW, Design, rate_bounds
+from fastdbe.usage import STRUCK, WINDOW, Batch, Design, rate_bounds
 
 #: Thinning is tried if it takes this share of some span's tokens.
 LEAST_SHARE = 0.005
+#: With fewer uses, the luck of one draw could make a finding go, so four are averaged.
+FEW_USES = 400
 _DRAWS = np.random.default_rng(0).random(2**16 + 256, np.float32)
 
 #: Makes a detail of the neighbours that matter most, and of whether each is commoner later.
@@ -42,8 +45,7 @@ class Thinning(NamedTuple):
     def alter(self, trial: Trial) -> Altered:
         batch, tokens = trial.batch, trial.excerpts.tokens
         # What is drawn for a use owes nothing to the order of the rows, or to the other words.
-        keys = mix(trial.usage.corpus.text_hashes[batch.documents], batch.places) >> 48
-        draws = np.lib.stride_tricks.sliding_window_view(_DRAWS, tokens.shape[1])[keys]
+        keys = mix(trial.usage.corpus.text_hashes[batch.documents], batch.places)
         kept = self.kept.ravel().take(tokens + (trial.spans * self.kept.shape[1])[:, None])
 
         def detail(word: int) -> str:
@@ -56,7 +58,16 @@ class Thinning(NamedTuple):
             most = np.argsort(-abs(losses), kind="stable")[: min(3, np.count_nonzero(losses))]
             return self.describe(neighbors[most], losses[most] > 0)
 
-        return Altered(trial.reread(np.where(draws < kept, tokens, self.mark)), detail)
+        def thinned(part: Trial, uses: np.ndarray | slice, turn: int) -> Batch:
+            draws = sliding_window_view(_DRAWS, tokens.shape[1])[keys[uses] >> 16 * turn & 0xFFFF]
+            return part.reread(np.where(draws < kept[uses], tokens[uses], self.mark))
+
+        whole, few = thinned(trial, slice(None), 0), np.diff(batch.offsets) < FEW_USES
+        if few.any():
+            part, uses = trial.take(few), few[trial.owners]
+            more = sum(thinned(part, uses, turn).contexts for turn in (1, 2, 3))
+            whole.contexts[uses] = (whole.contexts[uses] + more) / 4
+        return Altered(whole, detail)
 
 
 def lowest_rates(counts: np.ndarray, tokens: np.ndarray) -> np.ndarray:

@@ -77,7 +77,7 @@ class Altered(NamedTuple):
 
     batch: Batch
     detail: Detail
-    left: float = HALF  # the most that it may leave
+    left: float | np.ndarray = HALF  # the most that it may leave of each word; inf if any
     stratified: bool = False  # whether the uses have strata, whatever the design's controls
 
 
