@@ -25,21 +25,16 @@ def count(
                         row[tokens[j]] += 1
 
 
-def measure(const int32_t[::1] tokens, const int64_t[::1] starts, const int64_t[::1] ends):
-    """Return each document's number of tokens in the vocabulary, and one hash of them all."""
-    result = np.empty(starts.shape[0], np.int64)
-    cdef int64_t[::1] sizes = result
-    cdef int64_t i, j, size
+def digest(const int32_t[::1] tokens, const int64_t[::1] starts, const int64_t[::1] ends):
+    """Return one hash of all the documents' tokens."""
+    cdef int64_t i, j
     cdef uint64_t value = 0, mix = 0x9E3779B97F4A7C15
     with nogil:
         for i in range(starts.shape[0]):
-            size = 0
             for j in range(starts[i], ends[i]):
-                size += tokens[j] >= 0
                 value = (value + <uint32_t>tokens[j]) * mix
             value = (value ^ (value >> 32)) + <uint64_t>(ends[i] - starts[i])
-            sizes[i] = size
-    return result, value
+    return value
 
 
 def gather(const int32_t[::1] tokens, const int64_t[::1] starts, const int64_t[::1] ends):
@@ -159,4 +154,46 @@ def hash_documents(
             for j in range(starts[i], ends[i]):
                 value = (value ^ (value >> 32) ^ keys[tokens[j] + 1]) * mix
             hashes[i] = value
+    return result
+
+
+def mix_in(uint64_t[::1] hashes, const uint64_t[::1] values):
+    """Add each value to its hash, and scramble that with the finaliser of SplitMix64."""
+    cdef int64_t i
+    cdef uint64_t x
+    with nogil:
+        for i in range(hashes.shape[0]):
+            x = hashes[i] + values[i] + 1
+            x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9ULL
+            x = (x ^ (x >> 27)) * 0x94D049BB133111EBULL
+            hashes[i] = x ^ (x >> 31)
+
+
+def stable_order(const int32_t[::1] values):
+    """Return the stable `argsort` of small numbers from 0 up, as int32 and in linear time."""
+    result = np.empty(values.shape[0], np.int32)
+    cdef int32_t[::1] order = result, first = np.zeros(np.max(values, initial=0) + 2, np.int32)
+    cdef int64_t i
+    with nogil:
+        for i in range(values.shape[0]):
+            first[values[i] + 1] += 1
+        for i in range(1, first.shape[0]):
+            first[i] += first[i - 1]
+        for i in range(values.shape[0]):
+            order[first[values[i]]] = <int32_t>i
+            first[values[i]] += 1
+    return result
+
+
+def known(const int32_t[::1] tokens, const int64_t[::1] starts, const int64_t[::1] ends):
+    """Return each document's number of tokens in the vocabulary."""
+    result = np.empty(starts.shape[0], np.int64)
+    cdef int64_t[::1] sizes = result
+    cdef int64_t i, j, size
+    with nogil:
+        for i in range(starts.shape[0]):
+            size = 0
+            for j in range(starts[i], ends[i]):
+                size += tokens[j] >= 0
+            sizes[i] = size
     return result

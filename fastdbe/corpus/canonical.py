@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fastdbe.corpus import _count
+from fastdbe.corpus.blocks import blocks, by_blocks
 from fastdbe.corpus.cells import Codes, pick
 from fastdbe.support.arrays import renumber
 
@@ -13,17 +14,22 @@ from fastdbe.support.arrays import renumber
 def mix(*parts: np.ndarray) -> np.ndarray:
     """One hash for each place in some arrays of integers."""
     mixed = np.zeros(len(parts[0]), np.uint64)
-    for part in parts:
-        mixed = pd.util.hash_array(mixed + part.astype(np.uint64) + np.uint64(1))
+    for block in blocks(len(mixed)):
+        for part in parts:
+            _count.mix_in(mixed[block], part[block].astype(np.uint64))
     return mixed
 
 
 def hash_texts(
-    words: Sequence[str], tokens: np.ndarray, starts: np.ndarray, ends: np.ndarray
+    words: Sequence[str], tokens: np.ndarray, starts: np.ndarray, ends: np.ndarray, threads: int
 ) -> np.ndarray:
     """A hash of each document's words as they are spelt, however the vocabulary numbers them."""
     keys = pd.util.hash_array(np.array(["", *words], object), categorize=False)
-    return mix(_count.hash_documents(tokens, starts, ends, keys))
+
+    def hashes(block: slice) -> np.ndarray:
+        return mix(_count.hash_documents(tokens, starts[block], ends[block], keys))
+
+    return by_blocks(hashes, len(starts), threads)
 
 
 def in_sorted_order(column: Codes) -> Codes:
@@ -35,10 +41,3 @@ def in_sorted_order(column: Codes) -> Codes:
     codes, values = pick(column, slice(None))
     names = sorted(values)
     return renumber(codes, values, names), names
-
-
-def hash_members(groups: np.ndarray, hashes: np.ndarray) -> np.ndarray:
-    """For each document, the sum of the `hashes` in its group. One in the group -1 stands alone."""
-    sums = np.zeros(groups.max(initial=0) + 2, np.uint64)
-    np.add.at(sums, groups, hashes)
-    return np.where(groups < 0, hashes, sums[groups])

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastdbe.corpus import _count, parts
+from fastdbe.corpus.blocks import by_blocks
 from fastdbe.corpus.build import build_store
 from fastdbe.corpus.cells import Codes, text_array
 from fastdbe.corpus.columns import find_column
@@ -238,38 +239,33 @@ class Corpus(Index):
         return len(self.rows)
 
     @cached_property
-    def _measures(self) -> tuple[np.ndarray, int]:
-        """The tokens in each document, and a hash of all tokens."""
-        sizes, digest = _count.measure(self.tokens, self.starts, self.ends)
-        return parts.read_only(sizes), digest
-
-    @property
     def sizes(self) -> np.ndarray:
         """Each document's number of tokens that are in the vocabulary."""
-        return self._measures[0]
+        tokens, starts, ends = self.tokens, self.starts, self.ends
+        return by_blocks(lambda part: _count.known(tokens, starts[part], ends[part]), len(self))
 
-    @property
+    @cached_property
     def n_tokens(self) -> int:
         """The number of tokens that are in the vocabulary."""
         return int(self.sizes.sum())
 
-    @property
+    @cached_property
     def token_hash(self) -> int:
         """A hash of the documents' tokens alone."""
-        return self._measures[1]
+        return _count.digest(self.tokens, self.starts, self.ends)
 
     @cached_property
     def text_hashes(self) -> np.ndarray:
         """A hash of each document's words."""
         from fastdbe.corpus.canonical import hash_texts
 
-        return parts.read_only(hash_texts(self.words, self.tokens, self.starts, self.ends))
+        return hash_texts(self.words, self.tokens, self.starts, self.ends, 1)
 
     @cached_property
     def shuffled(self) -> np.ndarray:
         """The documents in a random order that their words decide, and not the source's rows."""
-        keys = self.text_hashes << 16 | self.period_ids.astype(np.uint16)
-        return parts.read_only(np.argsort(keys).astype(np.int32))
+        order = np.argsort(self.text_hashes << 16 | self.period_ids.astype(np.uint16))
+        return by_blocks(lambda block: order[block].astype(np.int32), len(self))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -340,7 +336,7 @@ class Corpus(Index):
             spans = self.tokens, self.starts[run], self.ends[run]
             ids = _count.gather(*spans)
             flat, start = words[ids[ids >= 0]].tolist(), 0
-            for end in _count.measure(*spans)[0].cumsum().tolist():
+            for end in _count.known(*spans).cumsum().tolist():
                 yield flat[start:end]
                 start = end
 

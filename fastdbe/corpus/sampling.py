@@ -9,22 +9,24 @@ from fastdbe.support.errors import InputError, check_integer
 Seed = int | np.random.Generator
 
 
-def sample_documents(corpus: Corpus, count: int, seed: Seed = 0) -> Corpus:
-    """`count` random documents in their order, or the corpus if it has no more."""
+def sample_documents(
+    corpus: Corpus, count: int, seed: Seed = 0, order: np.ndarray | None = None
+) -> Corpus:
+    """`count` random documents, or all if there are no more, in their own or another `order`."""
     if count >= len(corpus):
-        return corpus
-    chosen = np.random.default_rng(seed).choice(len(corpus), count, replace=False)
-    return corpus.take(np.sort(chosen))
+        return corpus if order is None else corpus.take(order)
+    chosen = np.sort(np.random.default_rng(seed).choice(len(corpus), count, replace=False))
+    return corpus.take(chosen if order is None else order[chosen])
 
 
-def sample(corpus: Corpus, tokens: int, seed: Seed = 0) -> Corpus:
+def sample(corpus: Corpus, tokens: int, seed: Seed = 0, order: np.ndarray | None = None) -> Corpus:
     """About `tokens` tokens: random documents, or a random passage of each if they are few."""
-    lengths = corpus.ends - corpus.starts
-    share = check_integer("the number of tokens", tokens, 1) / max(int(lengths.sum()), 1)
+    total = int(corpus.ends.sum() - corpus.starts.sum())
+    share = check_integer("the number of tokens", tokens, 1) / max(total, 1)
     if share >= 1:
-        return corpus
+        return sample_documents(corpus, len(corpus), seed, order)
     random, whole = np.random.default_rng(seed), round(share * len(corpus))
-    part = sample_documents(corpus, max(whole, min(2000, tokens // 100), 1), random)
+    part = sample_documents(corpus, max(whole, min(2000, tokens // 100), 1), random, order)
     if len(part) <= whole:
         return part
     lengths = part.ends - part.starts

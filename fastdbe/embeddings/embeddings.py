@@ -176,7 +176,7 @@ class Embeddings(Queries):
         with one_blas_thread():
             if self.usage is None or self.usage.corpus is not corpus:
                 fit = partial(Space, corpus, self.static_context_vectors, self.threads)
-                self.adopt(*together(self.threads, fit, partial(find_copies, corpus)))
+                self.adopt(*together(self.threads, fit, partial(find_copies, corpus, self.threads)))
             assert self.usage is not None
             self.usage.threads = self.threads
             yield self.usage
@@ -186,15 +186,16 @@ class Embeddings(Queries):
         if self.topics is None and isinstance(space, Space):
             self.topics = space.topics
         corpus = self.require_corpus("an analysis")
-        self.usage = Usage(corpus, space, self.threads, self._controls, copies)
+        self.usage = Usage(corpus, space, self.threads, self.controls, copies)
 
     def key(self, purpose: str, column: str | None = None) -> str:
         """The `evidence_key` of the default comparison, within any `column`."""
         corpus, vectors = self.require_corpus(purpose), self.static_context_vectors
         if self._keys is None or self._keys[0] is not corpus:
-            self._keys = corpus, cache(partial(evidence_key, corpus, vectors, self._controls))
+            self._keys = corpus, cache(partial(evidence_key, corpus, vectors, self.controls))
         return str(self._keys[1](column))
 
     @property
-    def _controls(self) -> list[Any]:
+    def controls(self) -> list[Any]:
+        """What a comparison holds equal by default."""
         return default_controls(self.settings.features, self.community)

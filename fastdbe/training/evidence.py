@@ -22,11 +22,16 @@ class Found(NamedTuple):
 
 def test_for_change(model: Embeddings) -> Found:
     """Make the tests that the model's prior calls for."""
-    measured, over_time = model.walk is None, model.settings.dynamic and len(model.periods) > 1
+    membership = model.membership if model.walk is None else None
     return Found(
-        test_words(model) if measured and over_time else None,
-        test_communities(model, model.membership) if measured and model.membership else None,
+        test_words(model) if tests_words(model) else None,
+        test_communities(model, membership) if membership else None,
     )
+
+
+def tests_words(model: Embeddings) -> bool:
+    """Whether a model's prior over time follows the evidence."""
+    return model.walk is None and model.settings.dynamic and len(model.periods) > 1
 
 
 def test_words(model: Embeddings) -> Steps:

@@ -10,8 +10,10 @@ from fastdbe.features import Feature
 from fastdbe.features.base import check_column, used_values
 from fastdbe.pretrained import read_vectors
 from fastdbe.support.progress import Progress
+from fastdbe.support.resources import together
 from fastdbe.support.storage import StrPath
 from fastdbe.training import start
+from fastdbe.training.ahead import HeadStart
 from fastdbe.training.checkpoint import Checkpoint
 from fastdbe.training.evidence import test_for_change
 from fastdbe.training.fit import Fit
@@ -41,19 +43,28 @@ def fit_embeddings(
 
     vectors = None if pretrained is None else read_vectors(pretrained, corpus.words)
     keeper = Checkpoint(checkpoint, corpus, settings, vectors)
-    model = keeper.resume() or start.new_model(corpus, settings, vectors)
+    model, _ = together(
+        settings.threads,
+        lambda: keeper.resume() or start.new_model(corpus, settings, vectors),
+        lambda: corpus.shuffled,
+    )
     model.threads = settings.threads
     warmups = warmups if vectors is None else None
     if warmups is not None:
         warmups.restore(model, corpus)
     stages = plan_stages(settings)
-    tokens = int((corpus.ends - corpus.starts).sum())
+    tokens = int(corpus.ends.sum() - corpus.starts.sum())
     left = sum(stage.end - stage.start for stage in stages[len(model.stages) :])
-    with Progress("Training", left * tokens, show=progress) as bar:
+    warming = any(stage.warmup for stage in stages[len(model.stages) :])
+    with (
+        Progress("Training", left * tokens, show=progress) as bar,
+        HeadStart(model, corpus, warming) as ahead,
+    ):
         fit = Fit(model, corpus, bar)
         for index in range(len(model.stages), len(stages)):
             if stages[index - 1].warmup and not stages[index].warmup:
                 with nullcontext() if warmups is None else warmups.keeping(model, corpus):
+                    ahead.hand_over()
                     model.membership = own_communities(model, corpus)
                     found = test_for_change(model)
                     start.leave_warmup(model, corpus, wanted, fit.sampling, found)

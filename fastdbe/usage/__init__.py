@@ -16,6 +16,6 @@ from fastdbe.usage.polarization import distances
 from fastdbe.usage.sample import Batch, Contexts, Windows
 from fastdbe.usage.scope import Comparison, Scope, as_tuple
 from fastdbe.usage.sides import SHOWN
-from fastdbe.usage.space import Space, discriminants
+from fastdbe.usage.space import Material, Space, discriminants
 from fastdbe.usage.steps import Steps, community_steps, word_steps
 from fastdbe.usage.usage import Usage

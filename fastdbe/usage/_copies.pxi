@@ -79,71 +79,95 @@ cdef inline int32_t root(int32_t *parent, int32_t i) noexcept nogil:
     return i
 
 
-cdef void find_previous(
-    const uint32_t[::1] hashes, uint64_t[::1] table, int32_t[::1] previous
-) noexcept nogil:
-    """For each document, the last one before it with its hash, or -1."""
-    cdef Py_ssize_t i, n = hashes.shape[0]
-    cdef uint64_t slot, mask = table.shape[0] - 1
-    memset(&table[0], 0, table.shape[0] * sizeof(uint64_t))
-    for i in range(n):
-        prefetch(&table[hashes[min(i + 16, n - 1)] & mask])
-        slot = hashes[i] & mask
-        while table[slot] and table[slot] >> 32 != hashes[i]:
-            slot = (slot + 1) & mask
-        previous[i] = <int32_t> table[slot] - 1
-        table[slot] = <uint64_t> hashes[i] << 32 | <uint64_t> (i + 1)
-
-
-def link_copies(
-    const int32_t[::1] tokens,
-    const int64_t[::1] starts,
-    const int64_t[::1] ends,
-    const float[::1] surprisal,
-    float least,
-):
-    """For each document, the first one to which a chain of copies links it.
-
-    Near copies must share words whose `surprisal` adds up to `least`. A document is compared with
-    the last one that had the same MinHash, or if it is short the last few, for each hash.
-    """
-    cdef Py_ssize_t i, j, k, other, _, n = starts.shape[0], bits = int(2 * n + 1).bit_length()
-    cdef uint32_t[:, ::1] signatures = np.empty((HASHES + 1, n), np.uint32)
-    cdef int32_t[::1] parent = np.arange(n, dtype=np.int32), previous = np.empty(n, np.int32)
-    cdef uint64_t[::1] table = np.empty(1 << bits, np.uint64)
-    cdef uint32_t signature[HASHES + 1]
-    cdef int32_t a, b
-    cdef const int32_t *text = &tokens[0]
+def sign_documents(const int32_t[::1] tokens, const int64_t[:, ::1] spans):
+    """The signature of each document, given its start and end."""
+    cdef Py_ssize_t i, n = spans.shape[0]
+    cdef uint32_t[:, ::1] signatures = np.empty((n, HASHES + 1), np.uint32)
     with nogil:
         for i in range(n):
-            prefetch_text(text, starts[min(i + AHEAD, n - 1)], ends[min(i + AHEAD, n - 1)])
-            sign(text + starts[i], ends[i] - starts[i], signature)
-            for k in range(HASHES + 1):
-                signatures[k, i] = signature[k]
-        for k in range(HASHES + 1):
-            find_previous(signatures[k], table, previous)
-            for i in range(n):
-                j = max(previous[min(i + 24, n - 1)], 0)
-                prefetch(&starts[j])
-                prefetch(&ends[j])
-                prefetch(&parent[j])
-                j = min(i + 12, n - 1)
-                other = max(previous[j], 0)
-                if previous[j] >= 0 and -MOST_EDITS <= ends[j] - starts[j] - ends[other] + starts[other] <= MOST_EDITS:
-                    prefetch(text + starts[j])
-                    prefetch(text + starts[other])
-                j = previous[i]
-                # In a short text, two copies of one original may be linked only through a third.
-                for _ in range(MOST_EDITS if ends[i] - starts[i] < 3 * MOST_EDITS else 1):
-                    if j < 0:
-                        break
-                    if parent[i] != parent[j] and is_copy(
-                        text + starts[i], ends[i] - starts[i], text + starts[j], ends[j] - starts[j],
-                        &surprisal[0], least,
-                    ):
-                        a, b = root(&parent[0], <int32_t> i), root(&parent[0], <int32_t> j)
-                        parent[max(a, b)] = min(a, b)
-                    j = previous[j]
+            prefetch_text(&tokens[0], spans[min(i + AHEAD, n - 1), 0], spans[min(i + AHEAD, n - 1), 1])
+            sign(&tokens[0] + spans[i, 0], spans[i, 1] - spans[i, 0], &signatures[i, 0])
+    return np.asarray(signatures)
+
+
+def find_previous(const uint32_t[::1] hashes, uint32_t part, uint32_t parts, int32_t[::1] previous):
+    """For each document whose hash lies in one of so many `parts`, a power of two: the last one
+    before it with that hash, or -1."""
+    cdef Py_ssize_t i, k, m, first, n = hashes.shape[0]
+    cdef uint64_t slot, size = 0
+    cdef int32_t own[256]
+    cdef uint64_t slots[256]
+    with nogil:
         for i in range(n):
+            size += hashes[i] & (parts - 1) == part
+    size = 2 * size + 1
+    cdef uint64_t[::1] table = np.zeros(size, np.uint64)
+    with nogil:
+        for first in range(0, n, 256):
+            m = 0
+            for i in range(first, min(first + 256, n)):
+                own[m] = <int32_t> i
+                m += hashes[i] & (parts - 1) == part
+            for k in range(m):
+                slots[k] = mix(hashes[own[k]]) * size >> 32
+                prefetch(&table[slots[k]])
+            for k in range(m):
+                i, slot = own[k], slots[k]
+                while table[slot] and table[slot] >> 32 != hashes[i]:
+                    slot = slot + 1 if slot + 1 < size else 0
+                previous[i] = <int32_t> table[slot] - 1
+                table[slot] = <uint64_t> hashes[i] << 32 | <uint64_t> (i + 1)
+
+
+def find_links(
+    const int32_t[::1] tokens,
+    const int64_t[:, ::1] spans,
+    const int32_t[::1] previous,
+    const int32_t[::1] parent,
+    const float[::1] surprisal,
+    float least,
+    Py_ssize_t first,
+    Py_ssize_t last,
+):
+    """The pairs of copies, not yet under one `parent`, among some documents and their `previous`.
+
+    Near copies must share words whose `surprisal` adds up to `least`.
+    """
+    cdef int32_t[:, ::1] links = np.empty((MOST_EDITS * (last - first), 2), np.int32)
+    cdef Py_ssize_t i, j, other, _, n = 0
+    cdef const int32_t *text = &tokens[0]
+    with nogil:
+        for i in range(first, last):
+            j = max(previous[min(i + 24, last - 1)], 0)
+            prefetch(&spans[j, 0])
+            prefetch(&parent[j])
+            prefetch(&previous[j])
+            j = min(i + 12, last - 1)
+            other = max(previous[j], 0)
+            if previous[j] >= 0 and -MOST_EDITS <= spans[j, 1] - spans[j, 0] - spans[other, 1] + spans[other, 0] <= MOST_EDITS:
+                prefetch(text + spans[j, 0])
+                prefetch(text + spans[other, 0])
+            j = previous[i]
+            # In a short text, two copies of one original may be linked only through a third.
+            for _ in range(MOST_EDITS if spans[i, 1] - spans[i, 0] < 3 * MOST_EDITS else 1):
+                if j < 0:
+                    break
+                if parent[i] != parent[j] and is_copy(
+                    text + spans[i, 0], spans[i, 1] - spans[i, 0],
+                    text + spans[j, 0], spans[j, 1] - spans[j, 0], &surprisal[0], least,
+                ):
+                    links[n, 0], links[n, 1], n = <int32_t> i, <int32_t> j, n + 1
+                j = previous[j]
+    return np.array(links[:n])
+
+
+def unite(int32_t[::1] parent, const int32_t[:, ::1] links):
+    """Make each document's `parent` the first one to which a chain of links joins it."""
+    cdef Py_ssize_t i
+    cdef int32_t a, b
+    with nogil:
+        for i in range(links.shape[0]):
+            a, b = root(&parent[0], links[i, 0]), root(&parent[0], links[i, 1])
+            parent[max(a, b)] = min(a, b)
+        for i in range(parent.shape[0]):
             parent[i] = parent[parent[i]]
-    return np.asarray(parent)

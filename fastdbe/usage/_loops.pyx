@@ -6,8 +6,9 @@ All release the GIL; the Python callers own and check the arrays. A segment is t
 one word's uses, which lie in runs of one bucket and, within those, of one witness.
 """
 
+cimport cython
 from libc.math cimport fabsf, sqrtf
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 import numpy as np
@@ -44,6 +45,7 @@ cdef inline void prefetch_text(const int32_t *tokens, int64_t start, int64_t end
 
 
 include "_copies.pxi"
+include "_shares.pxi"
 include "_sample.pxi"
 include "_space.pxi"
 include "_contrasts.pxi"

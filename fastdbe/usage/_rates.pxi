@@ -1,30 +1,104 @@
-# Sums over all of a word's uses. See rates.py.
+# Sums of the documents' contrasts, which are worked out as they are needed. See rates.py.
+# A row has SPANS columns: one for each cut, and then zeros.
 
-def sum_documents(
-    const int64_t[::1] offsets,
-    const int32_t[:, ::1] uses,
-    const float[:, ::1] values,
-    const int64_t[::1] edges,
-    const int32_t[::1] units,
-):
-    """For each word, and the documents between each two `edges`: the sum of the documents' `values`
-    over its uses. Also the sum of its squared count in each of the documents' `units`, if any."""
-    cdef Py_ssize_t v, i, c, part, run, k = values.shape[1]
-    cdef double[:, :, ::1] sums = np.zeros((offsets.shape[0] - 1, edges.shape[0] - 1, k))
-    cdef int64_t[::1] squares = np.zeros(offsets.shape[0] - 1, np.int64)
-    cdef double *total
-    cdef const float *row
-    with nogil:
-        for v in range(offsets.shape[0] - 1):
-            part = run = 0
-            for i in range(offsets[v], offsets[v + 1]):
-                prefetch(&values[uses[min(i + 2 * AHEAD, uses.shape[0] - 1), 0], 0])
-                while uses[i, 0] >= edges[part + 1]:
-                    part += 1
-                total, row = &sums[v, part, 0], &values[uses[i, 0], 0]
-                for c in range(k):
-                    total[c] += row[c]
-                if units.shape[0]:
-                    run = 1 + run * (run > 0 and units[uses[i, 0]] == units[uses[i - 1, 0]])
+cdef class Contrasts:
+    """A record's contrast is its period's row of `after`, less its witness's row of `expected` and
+    its stratum's of `means`. A table with a single row has it for all."""
+
+    cdef const int32_t[:, ::1] cells
+    cdef const int32_t[:] strata
+    cdef const float[:, ::1] after, expected, means
+
+    def __init__(self, cells, strata, after, expected, means):
+        self.cells, self.strata = cells, strata
+        self.after, self.expected, self.means = after, expected, means
+
+    @cython.final
+    cdef inline const float *read(self, Py_ssize_t record, float *contrast) noexcept nogil:
+        """Fill in a record's `contrast`, and return its row of `after`."""
+        cdef const float *after = &self.after[self.cells[record, 0], 0]
+        cdef const float *expected = &self.expected[self.cells[record, 1] if self.expected.shape[0] > 1 else 0, 0]
+        cdef const float *mean = &self.means[self.strata[record] if self.means.shape[0] > 1 else 0, 0]
+        cdef Py_ssize_t k
+        for k in range(SPANS):
+            contrast[k] = after[k] - expected[k] - mean[k]
+        return after
+
+    def sum_records(self, const float[::1] sizes, const int32_t[:] groups, Py_ssize_t n):
+        """For each of `n` groups of records, sums weighted by their `sizes`: of 1 before each cut
+        and after it, of |c| on those two sides where it has their sign, of c and of c²."""
+        cdef double[:, :, ::1] sums = np.zeros((n, 6, SPANS))
+        cdef float c[SPANS]
+        cdef const float *after
+        cdef double *total
+        cdef double size
+        cdef Py_ssize_t i, k
+        with nogil:
+            for i in range(sizes.shape[0]):
+                after, total, size = self.read(i, c), &sums[groups[i], 0, 0], sizes[i]
+                for k in range(SPANS):
+                    total[k] += size * (1 - after[k])
+                    total[SPANS + k] += size * after[k]
+                    total[2 * SPANS + k] += size * positive(c[k] * (after[k] - 1))
+                    total[3 * SPANS + k] += size * positive(c[k] * after[k])
+                    total[4 * SPANS + k] += size * c[k]
+                    total[5 * SPANS + k] += size * c[k] * c[k]
+        return np.asarray(sums)
+
+    def sum_sides(self, const int64_t[::1] offsets, const int32_t[:, ::1] uses):
+        """For each word, the same two sums of |c| over its uses."""
+        cdef double[:, :, ::1] sums = np.zeros((offsets.shape[0] - 1, 2, SPANS))
+        cdef float c[SPANS]
+        cdef float part[2 * SPANS]
+        cdef const float *after
+        cdef Py_ssize_t v, i, k, first
+        with nogil:
+            for v in range(offsets.shape[0] - 1):
+                for first in range(offsets[v], offsets[v + 1], 32):  # few enough for floats
+                    memset(part, 0, sizeof(part))
+                    for i in range(first, min(first + 32, offsets[v + 1])):
+                        prefetch(&self.cells[uses[min(i + 2 * AHEAD, uses.shape[0] - 1), 0], 0])
+                        after = self.read(uses[i, 0], c)
+                        for k in range(SPANS):
+                            part[k] += positive(c[k] * (after[k] - 1))
+                            part[SPANS + k] += positive(c[k] * after[k])
+                    for k in range(2 * SPANS):
+                        (&sums[v, 0, 0])[k] += part[k]
+        return np.asarray(sums)
+
+    def sum_buckets(
+        self,
+        const int64_t[::1] offsets,
+        const int32_t[:, ::1] uses,
+        const uint8_t[::1] buckets,
+        const float[::1] sizes,
+        bint by_record,
+    ):
+        """For each word and bucket, the sum of c over its uses, and in the last column that of
+        their units' `sizes`. Also the sum of its squared count in each unit: a record or a witness."""
+        cdef double[:, :, ::1] sums = np.zeros((offsets.shape[0] - 1, BUCKETS, SPANS))
+        cdef int64_t[::1] squares = np.zeros(offsets.shape[0] - 1, np.int64)
+        cdef float c[SPANS]
+        cdef double *total
+        cdef Py_ssize_t v, i, k, run, unit, witness, before
+        with nogil:
+            for v in range(offsets.shape[0] - 1):
+                run, before = 0, -1
+                for i in range(offsets[v], offsets[v + 1]):
+                    k = uses[min(i + 2 * AHEAD, uses.shape[0] - 1), 0]
+                    prefetch(&self.cells[k, 0])
+                    prefetch(&sizes[k if by_record else 0])
+                    self.read(uses[i, 0], c)
+                    witness = self.cells[uses[i, 0], 1]
+                    unit, total = uses[i, 0] if by_record else witness, &sums[v, buckets[witness], 0]
+                    for k in range(SPANS):
+                        total[k] += c[k]
+                    total[SPANS - 1] += sizes[unit]
+                    run, before = 1 + run * (unit == before), unit
                     squares[v] += 2 * run - 1
-    return np.asarray(sums), np.asarray(squares)
+        return np.asarray(sums), np.asarray(squares)
+
+
+cdef inline float positive(float x) noexcept nogil:
+    """x or 0, in a form that compilers vectorise."""
+    return (x + fabsf(x)) * <float> 0.5

@@ -21,12 +21,16 @@ def find_uses(
     const int32_t[::1] tokens,
     const int64_t[:] starts,
     const int64_t[:] ends,
+    Py_ssize_t i,
     const uint8_t[::1] wanted,
     int64_t[::1] cursor,
     int32_t[:, ::1] uses,
 ):
-    """File each use of a word w with wanted[w + 1], as (document, place), at the word's cursor."""
-    cdef Py_ssize_t i = 0, k, n, row, place = 0, end
+    """File each use of a word w with wanted[w + 1], as (document, place), at the word's cursor.
+
+    It begins at document `i`.
+    """
+    cdef Py_ssize_t k, n, row, place = 0, end
     cdef const uint8_t *marks = &wanted[0] + 1
     cdef int32_t found[512][3]
     cdef const int32_t *text

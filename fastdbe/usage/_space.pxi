@@ -103,34 +103,19 @@ def sum_windows(
     return np.asarray(sums)
 
 
-cdef void add_passage(
-    const int32_t *words, Py_ssize_t n, const float[:, ::1] vectors, float[:, ::1] sums
-) noexcept nogil:
-    cdef Py_ssize_t i
-    cdef float total[ROW]
-    memset(total, 0, sizeof(total))
-    for i in range(n):
-        add(total, 1, &vectors[words[i], 0])
-    for i in range(n):
-        add(&sums[words[i], 0], 1, total)
-        add(&sums[words[i], 0], -1, &vectors[words[i], 0])
-
-
-def sum_passages(
+def thin_passages(
     const int32_t[::1] tokens,
     const int64_t[::1] starts,
     const int64_t[::1] ends,
     const float[::1] kept,
-    const float[:, ::1] vectors,
 ):
-    """For each word, sum the `vectors` of the tokens that share a passage with its uses.
+    """Cut documents into equal passages, and keep the share `kept` of each word's uses.
 
-    Documents are cut into equal passages, and only the share `kept` of each word's uses is read.
+    Returns those words, with -1 after each passage.
     """
-    cdef float[:, ::1] sums = aligned((vectors.shape[0], ROW), np.float32, np.zeros)
-    cdef float[::1] credit = np.zeros(vectors.shape[0], np.float32)
-    cdef int32_t words[PASSAGE]
-    cdef Py_ssize_t i, k, n, place, length, passages
+    cdef int32_t[::1] words = np.empty(2 * np.subtract(ends, starts).sum() + 1, np.int32)
+    cdef float[::1] credit = np.zeros(kept.shape[0], np.float32)
+    cdef Py_ssize_t i, k, n = 0, place, length, passages
     cdef int32_t word
     cdef bint taken
     with nogil:
@@ -140,7 +125,6 @@ def sum_passages(
             length = ends[i] - starts[i]
             passages = (length + PASSAGE - 1) // PASSAGE
             for k in range(passages):
-                n = 0
                 for place in range(k * length // passages, (k + 1) * length // passages):
                     word = tokens[starts[i] + place]
                     if word >= 0:
@@ -149,5 +133,41 @@ def sum_passages(
                         credit[word] -= taken
                         words[n] = word
                         n += taken
-                add_passage(words, n, vectors, sums)
-    return np.asarray(sums)
+                words[n], n = -1, n + 1
+    return np.array(words[:n])
+
+
+def sum_passages(const int32_t[::1] words, const float[:, :] vectors):
+    """For each word, sum the `vectors` of the others in its passages, of `thin_passages`.
+
+    They have 8 coordinates, so that a word's vector and its sum share a cache line.
+    """
+    table = aligned((vectors.shape[0], 2, 8), np.float32, np.zeros)
+    table[:, 0] = vectors
+    cdef float[:, :, ::1] rows = table
+    cdef float total[8]
+    cdef float *row
+    cdef Py_ssize_t i, first = 0, end, n = words.shape[0]
+    with nogil:
+        while first < n:
+            memset(total, 0, sizeof(total))
+            end = first
+            while words[end] >= 0:
+                prefetch(&rows[max(words[min(end + 2 * AHEAD, n - 1)], 0), 0, 0])
+                add_eight(total, 1, &rows[words[end], 0, 0])
+                end += 1
+            for i in range(first, end):
+                row = &rows[words[i], 0, 0]
+                add_eight(row + 8, 1, total)
+                add_eight(row + 8, -1, row)
+            first = end + 1
+    return table[:, 1]
+
+
+cdef inline void add_eight(float *total, float scale, const float *row) noexcept nogil:
+    cdef float sums[8]
+    cdef Py_ssize_t d
+    for d in range(8):
+        sums[d] = total[d] + scale * row[d]
+    for d in range(8):
+        total[d] = sums[d]

@@ -1,7 +1,7 @@
 """Streams all the uses of many words, a batch of words at a time, in bounded memory."""
 
 from collections.abc import Callable, Iterator
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -33,26 +33,26 @@ def map_batches(
 
     It is expected to read up to `limit` of each word's. An array of limits is by the vocabulary.
     """
-    sizes = np.diff(words.offsets) if isinstance(words, Uses) else design.counts.sum(axis=0)[words]
+    sizes = np.diff(words.offsets) if isinstance(words, Uses) else design.totals[words]
     periods, limit = len(design.span_of), limit if isinstance(limit, int) else limit[words]
     tables = np.minimum(sizes, len(design.community_names) * periods) + periods
     costs = 4 * loops.WIDTH * (np.minimum(sizes, limit) + tables) + 8 * sizes
-    batches, results = list(_runs(costs, BATCH_BYTES)), []
+    # A small job still has batches for many threads, if they are large enough to be worth it.
+    budget = np.clip(costs.sum() / 32, BATCH_BYTES / 8, BATCH_BYTES)
+    batches, results = list(_runs(costs, budget)), []
     loads = np.array([8 * sizes[first:last].sum() for first, last in batches])
 
-    def index(runs: list[tuple[int, int]]) -> list[Uses]:
+    def work(runs: list[tuple[int, int]]) -> list[Result]:
+        start, end = runs[0][0], runs[-1][1]
         if isinstance(words, Uses):
-            return [words.part(*run) for run in runs]
-        start = runs[0][0]
-        uses = uses_in(corpus, design, words[start : runs[-1][1]])
-        return [uses.part(first - start, last - start) for first, last in runs]
+            uses = words.part(start, end)
+        else:
+            uses = uses_in(corpus, design, words[start:end], threads)
+        return in_threads(function, (uses.part(a - start, b - start) for a, b in runs), threads)
 
     with one_blas_thread():
         for first, last in _runs(loads, max(10 * BATCH_BYTES, corpus.n_tokens)):
-            # Each share of the index reads all the tokens, so more than a few gain nothing.
-            shares = _runs(loads[first:last], loads[first:last].sum() / min(threads, 4) + 1)
-            parts = in_threads(index, (batches[first:last][a:b] for a, b in shares), threads)
-            results += in_threads(function, chain(*parts), threads)
+            results += work(batches[first:last])
     return results
 
 

@@ -1,13 +1,20 @@
 """Which documents are copies of each other."""
 
+from functools import partial
+
 import numpy as np
 
 from fastdbe.corpus import Corpus
+from fastdbe.corpus.blocks import blocks, by_blocks, set_aside
 from fastdbe.corpus.canonical import mix
+from fastdbe.support.resources import in_threads
 from fastdbe.usage.native import loops
 
+#: Past this many documents, equal hashes are sought in four parts, each with a smaller table.
+ONE_TABLE = 2_000_000
 
-def find_copies(corpus: Corpus) -> np.ndarray:
+
+def find_copies(corpus: Corpus, threads: int = 1) -> np.ndarray:
     """For each document, a number that it shares with its copies, or -1 if it has none.
 
     Copies are equal or differ in at most a third of their words, and in at most four. What near
@@ -22,10 +29,37 @@ def find_copies(corpus: Corpus) -> np.ndarray:
     counts, order = corpus.counts.sum(axis=0) + 1, corpus.shuffled
     surprisal = np.log(counts.sum() / counts).astype(np.float32)
     least = 2 * np.log(max(len(corpus), 1))
-    text = corpus.tokens, corpus.starts[order], corpus.ends[order]
-    first, copies = loops.link_copies(*text, surprisal, least), np.empty(len(order), np.int32)
-    copies[order] = np.where(np.bincount(first)[first] > 1, first, -1)
-    return copies
+    spans = by_blocks(
+        lambda block: np.column_stack([corpus.starts[order[block]], corpus.ends[order[block]]]),
+        len(order),
+        threads,
+    )
+    first = link_copies(corpus.tokens, spans, surprisal, least, threads)
+    copied, copies = np.zeros(len(order), bool), np.empty(len(order), np.int32)
+    copied[first[first != np.arange(len(first), dtype=np.int32)]] = True
+    copies[order] = np.where(copied[first], first, -1)
+    return set_aside(copies)
+
+
+def link_copies(
+    tokens: np.ndarray, spans: np.ndarray, surprisal: np.ndarray, least: float, threads: int = 1
+) -> np.ndarray:
+    """For each document, given its start and end, the first one that a chain of copies links it to.
+
+    For each MinHash, a document is compared with the last one that had the same, or if it is short
+    with the last few.
+    """
+    n, parts = len(spans), 1 if len(spans) <= ONE_TABLE else 4
+    signatures = by_blocks(lambda block: loops.sign_documents(tokens, spans[block]), n, threads)
+    first, previous = np.arange(n, dtype=np.int32), np.empty(n, np.int32)
+    find = partial(loops.find_links, tokens, spans, previous, first, surprisal, least)
+    for column in signatures.T[::-1]:  # Equal texts go first, which spares comparing them again.
+        hashes = np.ascontiguousarray(column)
+        for part in range(parts):
+            loops.find_previous(hashes, part, parts, previous)
+        links = in_threads(lambda block: find(block.start, block.stop), blocks(n), threads)
+        loops.unite(first, np.concatenate(links))
+    return first
 
 
 def without_copies(documents: np.ndarray, copies: np.ndarray, *about: np.ndarray) -> np.ndarray:

@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from fastdbe.corpus import Corpus
+from fastdbe.corpus.blocks import by_blocks, set_aside, stable_order, tally
 from fastdbe.corpus.canonical import in_sorted_order
 from fastdbe.support.arrays import aligned
+from fastdbe.support.resources import in_threads
 from fastdbe.usage.controls import Control, Covariate, read_controls, stratify
 from fastdbe.usage.copies import without_copies
 from fastdbe.usage.native import loops
@@ -21,6 +24,8 @@ from fastdbe.usage.witnesses import PASSAGE, choose_witnesses, find_exposure, na
 
 #: Words whose rate shifted are also sought within this many communities, or classes of strata.
 PARTS = 8
+#: A share of the records is worth a count of each word if it has this many uses for each.
+SHARE_USES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +54,7 @@ class Design:
     scarce: bool = False  # see `Witnesses`
     controls: list[str] = field(default_factory=list)  # the names of what the strata hold equal
     notes: list[str] = field(default_factory=list)  # on what could not be done as by default
+    _shares: dict[int, np.ndarray] = field(default_factory=dict, init=False)
 
     @cached_property
     def span_starts(self) -> np.ndarray:
@@ -63,7 +69,28 @@ class Design:
     @cached_property
     def cells(self) -> np.ndarray:
         """Each record's period and witness, side by side for the sampler."""
-        return np.column_stack([self.documents["period"], self.documents["witness"]])
+        periods, witnesses = self.documents["period"], self.documents["witness"]
+        return by_blocks(lambda own: np.column_stack([periods[own], witnesses[own]]), len(periods))
+
+    @cached_property
+    def totals(self) -> np.ndarray:
+        """Each word's uses."""
+        return np.asarray(self.counts.sum(axis=0))
+
+    def share_counts(self, corpus: Corpus, threads: int) -> np.ndarray:
+        """Each word's uses in equal shares of the records: up to one for each thread."""
+        starts, ends, words = self.documents["start"], self.documents["end"], len(self.totals)
+        if (n := min(threads, self.totals.sum() // (SHARE_USES * words))) < 2:
+            return self.totals[None]
+        if n not in self._shares:
+            shares = (slice(*pair) for pair in pairwise(share_edges(len(starts), n)))
+            counts = in_threads(
+                lambda own: loops.count_words(corpus.tokens, starts[own], ends[own], words),
+                shares,
+                n,
+            )
+            self._shares[n] = np.array(counts)
+        return self._shares[n]
 
     @property
     def adjusted(self) -> bool:
@@ -77,13 +104,18 @@ class Design:
         return self.rows[self.passages[documents] + places // PASSAGE], places % PASSAGE
 
 
+def share_edges(records: int, shares: int) -> list[int]:
+    """Where equal shares of some records begin, and the last ends."""
+    return [records * k // shares for k in range(shares + 1)]
+
+
 def make_design(
     corpus: Corpus, comparison: Comparison, copies: np.ndarray, defaults: Sequence[Control] = ()
 ) -> Design:
     """Lay out a comparison, given the corpus's `copies` and the default controls."""
     periods, n_periods = comparison.sides(corpus)
     covariates, notes = read_controls(corpus, defaults, comparison.scope, comparison.column)
-    members, names = np.zeros(len(corpus), np.int32), list[str]()
+    members, names = np.broadcast_to(np.int32(0), len(corpus)), list[str]()
     if comparison.column is not None and not comparison.groups:
         members, names = in_sorted_order(corpus.codes(comparison.column))
     elif comparison.column not in (None, "period") and np.ptp(corpus.period_ids[periods >= 0]):
@@ -92,39 +124,48 @@ def make_design(
     meant = named_witnesses(corpus, comparison.scope.by)
     about = corpus.text_hashes, periods, members, *(covariate.codes for covariate in covariates)
     order = corpus.shuffled[((periods >= 0) & (members >= 0))[corpus.shuffled]]
-    order = without_copies(order, copies, *about, *([] if meant.keys is None else [meant.keys]))
-    span_of = _spans(np.bincount(periods[order], corpus.sizes[order], n_periods))
+    order = without_copies(order, copies, *about, *(k for k in [meant.keys] if k is not None))
+    span_of = _spans(tally(periods[order], n_periods, corpus.sizes[order]))
     witnesses = choose_witnesses(meant, order, span_of[periods[order]], comparison.fine)
     if witnesses.note:
         notes.insert(0, witnesses.note)
-        if meant.keys is not None:
+        if meant.ranks is not None:
             authors = in_sorted_order(corpus.codes(meant.name))[0] + 1
             covariates.append(Covariate(meant.name, authors, False))
 
-    passages, numbers = None, order
-    starts, ends = corpus.starts[order], corpus.ends[order]
+    passages, numbers, n_rows = None, order, len(corpus)
     if witnesses.note and witnesses.name == "passage":
         sizes = -(-(corpus.ends - corpus.starts) // PASSAGE)
         passages, numbers = np.cumsum(sizes) - sizes, np.repeat(order, sizes[order])
         nth = pd.Series(numbers).groupby(numbers).cumcount().to_numpy()
-        starts, order = corpus.starts[numbers] + nth * PASSAGE, passages[numbers] + nth
-        ends = np.minimum(starts + PASSAGE, corpus.ends[numbers])
-    keys = None if witnesses.keys is None else witnesses.keys[numbers]
-    sorting, owners, buckets, communities = _deal(keys, members[numbers])
-    numbers, documents = numbers[sorting], aligned(sorting.shape, loops.DOCUMENT)
+        order, n_rows = passages[numbers] + nth, sizes.sum()
+    sorting, owners, buckets, communities = _deal(
+        _people(witnesses.ranks, numbers), members[numbers] if names else None
+    )
+    numbers, order = numbers[sorting], order[sorting]
+    del sorting
     spans, n_spans = span_of[periods[numbers]], int(span_of[-1]) + 1
     strata, controls, passed_over = stratify(covariates, numbers, spans, owners)
-    fields = starts[sorting], ends[sorting], numbers, periods[numbers], owners, strata
-    for name, values in zip(loops.DOCUMENT.names or (), fields, strict=True):
-        documents[name] = values
-    rows = np.full(len(corpus) if passages is None else sizes.sum(), -1, np.int32)
-    rows[order[sorting]] = np.arange(len(order))
+
+    def records(block: slice) -> np.ndarray:
+        own = numbers[block]
+        starts, ends = corpus.starts[own], corpus.ends[own]
+        if passages is not None:
+            starts += (order[block] - passages[own]) * PASSAGE
+            ends = np.minimum(starts + PASSAGE, ends)
+        fields = starts, ends, own, periods[own], owners[block], strata[block]
+        return np.rec.fromarrays(fields, loops.DOCUMENT)
+
+    documents, rows = by_blocks(records, len(numbers)), np.full(n_rows, -1, np.int32)
+    rows[order] = np.arange(len(order), dtype=np.int32)
+    rows = set_aside(rows)
 
     exposure = np.empty((0, n_spans), np.float32)
-    if keys is not None and n_spans > 1:
-        exposure = find_exposure(owners, spans, corpus.sizes[numbers], n_spans)
+    if witnesses.ranks is not None and n_spans > 1:
+        sizes = by_blocks(lambda block: corpus.sizes[numbers[block]], len(numbers))
+        exposure = find_exposure(owners, spans, sizes, n_spans)
     kept = np.full(len(corpus), -1, np.int32)
-    kept[numbers] = periods[numbers]
+    kept[numbers] = documents["period"]
     counts = corpus.count_by(kept, n_periods)
 
     def shifted_within(parts: np.ndarray, factor: float) -> np.ndarray:
@@ -149,13 +190,13 @@ def make_design(
         span_of=span_of,
         counts=counts,
         buckets=buckets,
-        communities=communities,
+        communities=set_aside(communities),
         community_names=names,
         exposure=exposure,
         skipped=np.append(skipped, False),
         swings=np.append(rate_swings(by_span), np.float32(0)),
         by=witnesses.name,
-        grouped=keys is not None,
+        grouped=witnesses.ranks is not None,
         provisional=bool(witnesses.note),
         scarce=witnesses.scarce,
         controls=controls,
@@ -163,47 +204,53 @@ def make_design(
     )
 
 
-def plain_design(corpus: Corpus, documents: np.ndarray) -> Design:
-    """Some documents in their order and copies too, each its own witness, in a single period."""
+def plain_design(corpus: Corpus, documents: np.ndarray, counts: np.ndarray | None = None) -> Design:
+    """Some documents in their order and copies too, each its own witness, in a single period.
+
+    Uses can be sought in it if it has the words' `counts` in those documents.
+    """
     n, records = len(documents), aligned(documents.shape, loops.DOCUMENT, np.zeros)
     records["start"], records["end"] = corpus.starts[documents], corpus.ends[documents]
     records["number"], records["witness"] = documents, np.arange(n)
     gaps, periods = np.zeros(len(corpus.words) + 1, np.float32), np.zeros(1, np.int32)
     witnesses = np.zeros(n, np.uint8), np.zeros(n, np.int32), list[str](), np.empty((0, 1), "f4")
-    counts = corpus.counts.sum(axis=0, keepdims=True)
+    counts = np.zeros((1, len(corpus.words)), np.int64) if counts is None else counts[None]
     return Design(records, documents[:0], None, periods, counts, *witnesses, gaps > 0, gaps)
 
 
-def _deal(keys: np.ndarray | None, members: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Deal the witnesses of shuffled documents into buckets in turn, a community at a time.
+def _people(ranks: np.ndarray | None, documents: np.ndarray) -> np.ndarray:
+    """Number the witnesses of some documents from 0. Without `ranks`, each document is one."""
+    if ranks is None:
+        return np.arange(len(documents), dtype=np.int32)
+    own, used = ranks[documents], np.zeros(ranks.max(initial=0) + 1, bool)
+    used[own] = True
+    return np.asarray((np.cumsum(used, dtype=np.int32) - 1)[own])
+
+
+def _deal(people: np.ndarray, members: np.ndarray | None) -> tuple[np.ndarray, ...]:
+    """Deal the `people` behind shuffled documents into buckets in turn, a community at a time.
 
     Returns the documents' new order and their witnesses in it, and each witness's bucket and
-    community. Without `keys`, each document is a witness.
+    community.
     """
-    people = np.arange(len(members)) if keys is None else pd.factorize(keys, sort=True)[0]
-    n = int(people.max(initial=0)) + 1
-    distinct, owners = _ranks(members.astype(np.int64) * n + people)
-    bucket_of = np.zeros(n, np.uint8)
-    bucket_of[distinct % n] = np.arange(len(distinct)) % loops.MAX_BUCKETS
-    communities, buckets = (distinct // n).astype(np.int32), bucket_of[distinct % n]
-    turn = _stable_order(communities * loops.MAX_BUCKETS + buckets)
+    n, owners = int(people.max(initial=-1)) + 1, people
+    persons, communities = slice(None), np.zeros(n, np.int32)
+    if members is not None:
+        owners, pairs = pd.factorize(members.astype(np.int64) * n + people, sort=True)
+        communities, persons = (pairs // n).astype(np.int32), pairs % n
+    bucket_of, rounds = np.zeros(n, np.uint8), len(communities) // loops.MAX_BUCKETS + 1
+    bucket_of[persons] = np.tile(np.arange(loops.MAX_BUCKETS, dtype="u1"), rounds)[
+        : len(communities)
+    ]
+    buckets = bucket_of[persons]
+    turn = stable_order(communities * loops.MAX_BUCKETS + buckets)
     numbers = np.empty(len(turn), np.int32)
-    numbers[turn] = np.arange(len(turn))
-    sorting = _stable_order(numbers[owners])
-    return sorting, numbers[owners[sorting]], buckets[turn], communities[turn]
-
-
-def _ranks(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct values in order, and each value's place among them."""
-    if (np.diff(values) > 0).all():
-        return values, np.arange(len(values))
-    codes, distinct = pd.factorize(values, sort=True)
-    return distinct, codes
-
-
-def _stable_order(values: np.ndarray) -> np.ndarray:
-    """In the smallest type, NumPy sorts small numbers in linear time."""
-    return np.argsort(values.astype(np.min_scalar_type(values.max(initial=0))), kind="stable")
+    numbers[turn] = np.arange(len(turn), dtype=np.int32)
+    # Communities come in order, so the turn leaves them as they are.
+    owners, buckets = numbers[owners], buckets[turn]
+    del turn, numbers
+    sorting = stable_order(owners)
+    return sorting, owners[sorting], buckets, communities
 
 
 def _spans(tokens: np.ndarray) -> np.ndarray:

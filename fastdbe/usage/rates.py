@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastdbe.corpus import Corpus
+from fastdbe.corpus.blocks import by_blocks
 from fastdbe.support.arrays import ratio
-from fastdbe.usage.contrasts import centred
 from fastdbe.usage.design import Design
 from fastdbe.usage.native import loops
 from fastdbe.usage.sample import Uses
@@ -97,22 +97,9 @@ class Frequency:
     """The contrasts of a design's documents, for the uses of any words."""
 
     def __init__(self, corpus: Corpus, design: Design):
-        documents, self.design = design.documents, design
-        sizes = corpus.sizes[documents["number"]]
-        lengths = (corpus.ends - corpus.starts)[documents["number"]]
-        self.sizes = sizes * ((documents["end"] - documents["start"]) / lengths)
-        after = design.cuts.take(documents["period"], axis=0)
-        self.contrasts = after.copy()
-        if len(design.exposure):
-            expected = design.exposure @ design.cuts[design.span_starts]
-            self.contrasts -= expected.take(documents["witness"], axis=0)
-        if after.size:
-            centred(self.contrasts, self.sizes, documents["stratum"])
+        self.corpus, self.design, self.n_cuts = corpus, design, design.cuts.shape[1]
         if design.adjusted:
-            self._weights = np.hstack([(after - 1) * self.contrasts, after * self.contrasts]).clip(
-                0
-            )
-            self._weighted = (self.sizes @ self._weights).reshape(2, -1, 1)
+            self._weighted = self._totals[:, 2:4].sum(axis=0)[..., None]
 
     def measure(self, uses: Uses) -> tuple[np.ndarray, np.ndarray]:
         """The `counts` and the `factors` of `Rates`."""
@@ -127,9 +114,8 @@ class Frequency:
         if not design.adjusted:
             return counts, np.ones((2, len(design.span_starts), n), np.float32)
         sides = np.array([1 - design.cuts.T, design.cuts.T])
-        whole = np.array([0, len(self.sizes)]), np.empty(0, np.int32)
-        weighted = loops.sum_documents(uses.offsets, uses.places, self._weights, *whole)[0][:, 0].T
-        rates = ratio(weighted.reshape(2, -1, n), self._weighted)
+        weighted = self._contrasts.sum_sides(uses.offsets, uses.places)[..., : self.n_cuts]
+        rates = ratio(weighted.transpose(1, 2, 0), self._weighted)
         return counts, ratio(rates * (sides @ design.counts.sum(axis=1))[..., None], sides @ counts)
 
     def rates(self, parts: Sequence[tuple[np.ndarray, np.ndarray]]) -> Rates:
@@ -149,35 +135,64 @@ class Frequency:
         """
         from scipy.special import ndtr
 
-        edges, loadings, usable, units, values, size = self._buckets
-        sums, squares = loops.sum_documents(uses.offsets, uses.places, values, edges, units)
-        rates = np.diff(uses.offsets) / self.sizes.sum()
-        scores = sums[..., 1:] - rates[:, None, None] * loadings
-        residual = squares - 2 * rates * sums[..., 0].sum(axis=1) + rates**2 * size
-        variance = np.maximum(np.square(scores).sum(axis=1), residual[:, None] * self._spread)
+        design, totals, (sizes, squared) = self.design, self._totals, self._units
+        loadings, tokens = totals[:, 4], self._tokens
+        usable = 2 * np.count_nonzero(totals[:, :2], axis=0).min(axis=0) >= loops.MIN_WITNESSES
+        units = design.buckets, sizes, len(design.exposure) > 0
+        sums, squares = self._contrasts.sum_buckets(uses.offsets, uses.places, *units)
+        rates = np.diff(uses.offsets) / tokens
+        scores = sums[..., : self.n_cuts] - rates[:, None, None] * loadings
+        residual = squares - 2 * rates * sums[..., -1].sum(axis=1) + rates**2 * squared
+        dealt = residual[:, None] * totals[:, 5].sum(axis=0) / tokens
+        variance = np.maximum(np.square(scores).sum(axis=1), dealt)
         z = ratio(abs(scores.sum(axis=1)), np.sqrt(variance), usable).max(axis=1, initial=0)
-        tested = np.count_nonzero(sums[..., 0], axis=1) >= loops.MIN_WITNESSES
-        tested &= usable.any() and not self.design.provisional
+        tested = np.count_nonzero(sums[..., -1], axis=1) >= loops.MIN_WITNESSES
+        tested &= usable.any() and not design.provisional
         return np.where(tested, np.minimum(2 * usable.sum() * ndtr(-z), 1), np.nan)
 
     @cached_property
-    def _spread(self) -> np.ndarray:
-        return np.asarray(self.sizes @ self.contrasts**2 / self.sizes.sum())
+    def _sizes(self) -> np.ndarray:
+        """Each record's tokens. A passage has its share of its document's."""
+        corpus, records = self.corpus, self.design.documents
+
+        def sizes(block: slice) -> np.ndarray:
+            own, numbers = records[block], records["number"][block]
+            tokens = corpus.sizes[numbers].astype(np.float32)
+            if self.design.passages is not None:
+                tokens *= (own["end"] - own["start"]) / (
+                    corpus.ends[numbers] - corpus.starts[numbers]
+                )
+            return tokens
+
+        return by_blocks(sizes, len(records))
 
     @cached_property
-    def _buckets(self) -> tuple[np.ndarray, ...]:
-        """The buckets' edges and sums of c × tokens; the cuts that have enough witnesses; each
-        document's unit, among which dates would be dealt, and that unit's tokens beside its c; and
-        the units' squared tokens."""
-        design, witnesses = self.design, self.design.cells[:, 1]
-        buckets = design.buckets[witnesses]
-        edges = np.flatnonzero(np.diff(buckets, prepend=-1, append=-1))
-        loadings = np.add.reduceat(self.sizes[:, None] * self.contrasts, edges[:-1])
-        spans = design.span_of[design.cells[:, 0]]
-        first, last = (end.reduceat(spans, edges[:-1])[:, None] for end in (np.minimum, np.maximum))
-        cuts = np.arange(design.cuts.shape[1])
-        fewest = np.minimum((first <= cuts).sum(axis=0), (last > cuts).sum(axis=0))
-        units = np.arange(len(spans), dtype=np.int32) if len(design.exposure) else witnesses.copy()
-        sizes = np.bincount(units, self.sizes)
-        values = np.column_stack([sizes[units].astype(np.float32), self.contrasts])
-        return edges, loadings, 2 * fewest >= loops.MIN_WITNESSES, units, values, sizes @ sizes
+    def _tokens(self) -> float:
+        return float(self._sizes.sum(dtype=float))
+
+    @cached_property
+    def _contrasts(self) -> "loops.Contrasts":
+        design, strata = self.design, self.design.documents["stratum"]
+        after = np.pad(design.cuts, [(0, 0), (0, loops.MAX_SPANS - self.n_cuts)])
+        none = np.zeros_like(after[:1])
+        expected = design.exposure @ after[design.span_starts] if len(design.exposure) else none
+        tables, n = (design.cells, strata, after, expected), strata.max(initial=0) + 1
+        sums = loops.Contrasts(*tables, none).sum_records(self._sizes, strata, n)
+        return loops.Contrasts(*tables, ratio(sums[:, 4], sums[:, 0] + sums[:, 1]).astype("f4"))
+
+    @cached_property
+    def _totals(self) -> np.ndarray:
+        """The `sum_records` of each bucket: buckets × 6 × cuts."""
+        cells, buckets = self.design.cells, self.design.buckets
+        groups = by_blocks(lambda block: buckets[cells[block, 1]].astype(np.int32), len(cells))
+        sums = self._contrasts.sum_records(self._sizes, groups, loops.MAX_BUCKETS)
+        return sums[..., : self.n_cuts]
+
+    @cached_property
+    def _units(self) -> tuple[np.ndarray, float]:
+        """The tokens of each unit among which dates would be dealt, and the sum of their squares."""
+        design, sizes = self.design, self._sizes
+        if design.grouped and not len(design.exposure):
+            firsts = np.searchsorted(design.cells[:, 1], np.arange(len(design.buckets), dtype="i4"))
+            sizes = np.add.reduceat(sizes, firsts)
+        return sizes, float(np.einsum("i,i", sizes, sizes, dtype=float))

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from fastdbe.corpus import Corpus
-from fastdbe.usage.design import Design
+from fastdbe.support.resources import in_threads
+from fastdbe.usage.design import Design, share_edges
 from fastdbe.usage.native import loops
 
 #: A word needs this many uses for a test, and its sample has about this many at most.
@@ -85,19 +86,29 @@ class Batch(NamedTuple):
 def find_uses(
     tokens: np.ndarray, starts: np.ndarray, ends: np.ndarray, counts: np.ndarray, words: np.ndarray
 ) -> Uses:
-    """The uses of some words, in one pass over documents in which all words have these `counts`."""
-    offsets = np.append(0, np.cumsum(counts[words]))
-    wanted, cursor = np.zeros(len(counts) + 1, np.uint8), np.zeros(len(counts), np.int64)
-    wanted[words + 1], cursor[words] = 1, offsets[:-1]
-    places = np.empty((offsets[-1], 2), np.int32)
-    loops.find_uses(tokens, starts, ends, wanted, cursor, places)
+    """The uses of some words, in one pass over documents in which all words have these `counts`.
+
+    Rows of `counts` are those of equal shares of the documents, which each get a thread.
+    """
+    shares = np.atleast_2d(counts)
+    own, edges = shares[:, words], share_edges(len(starts), len(shares))
+    offsets, before = np.append(0, np.cumsum(own.sum(axis=0))), np.cumsum(own, axis=0) - own
+    wanted, places = np.zeros(shares.shape[1] + 1, np.uint8), np.empty((offsets[-1], 2), np.int32)
+    wanted[words + 1] = 1
+
+    def find(k: int) -> None:
+        cursor, last = np.zeros(shares.shape[1], np.int64), edges[k + 1]
+        cursor[words] = offsets[:-1] + before[k]
+        loops.find_uses(tokens, starts[:last], ends[:last], edges[k], wanted, cursor, places)
+
+    in_threads(find, range(len(shares)), len(shares))
     return Uses(words, offsets, places, np.empty(0, np.int32))
 
 
-def uses_in(corpus: Corpus, design: Design, words: np.ndarray) -> Uses:
+def uses_in(corpus: Corpus, design: Design, words: np.ndarray, threads: int = 1) -> Uses:
     """The uses of some words that a design compares."""
     text = corpus.tokens, design.documents["start"], design.documents["end"]
-    return find_uses(*text, design.counts.sum(axis=0), words)
+    return find_uses(*text, design.share_counts(corpus, threads), words)
 
 
 def in_design(design: Design, tables: Sequence[np.ndarray]) -> Uses:

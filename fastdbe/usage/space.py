@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING
+from itertools import pairwise
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from fastdbe.corpus.sampling import sample
 from fastdbe.support.arrays import aligned, unit
 from fastdbe.support.resources import in_threads, together
+from fastdbe.usage.batches import map_batches
 from fastdbe.usage.design import plain_design
 from fastdbe.usage.native import loops
-from fastdbe.usage.sample import Windows, read_windows, uses_in
+from fastdbe.usage.sample import Uses, Windows, read_windows
 
 if TYPE_CHECKING:
     from fastdbe.corpus import Corpus
@@ -26,6 +28,26 @@ MOST_RATIO = 4
 SUBSAMPLE = 3e-5
 # A word of this frequency counts half for the topic: its weight is a smooth inverse frequency.
 COMMON = 1e-3
+# Sums are made in pieces of a fixed size, so that they do not depend on the number of threads.
+PARTS, ROWS = 32, 2048
+
+
+class Material(NamedTuple):
+    """The sample of text that a space is fitted on. It needs no vectors."""
+
+    windows: Windows  # some uses of the most frequent words
+    edges: np.ndarray  # between those words
+    passages: np.ndarray  # of `thin_passages`
+    weights: np.ndarray  # how often each word is expected in those
+
+    @classmethod
+    def of(cls, corpus: Corpus, threads: int = 1) -> Material:
+        part = sample(corpus, TOKENS, order=corpus.shuffled)
+        uses = part.count_by(np.zeros(len(part), np.int32), 1)[0]
+        kept = np.minimum(np.sqrt(SUBSAMPLE * uses.sum() / np.maximum(uses, 1)), 1).astype("f4")
+        thin = partial(loops.thin_passages, part.tokens, part.starts, part.ends, kept)
+        (windows, edges), passages = together(threads, partial(_sample, part, uses, threads), thin)
+        return cls(windows, edges, passages, kept * uses.astype(np.float32))
 
 
 class Space:
@@ -36,16 +58,18 @@ class Space:
     words as its classes, reduces the four to one short vector of length 1.
     """
 
-    def __init__(self, corpus: Corpus, context_vectors: np.ndarray, threads: int = 1):
-        counts, part = corpus.counts.sum(axis=0), sample(corpus.take(corpus.shuffled), TOKENS)
-        (vectors, topics), (windows, edges) = together(
-            threads, partial(_topics, part, context_vectors, counts), partial(_sample, part)
-        )
-        self.vectors, self.topics = vectors, topics
-        table = np.zeros((len(vectors) + 1, vectors.shape[1] + WIDTH), np.float32)
-        np.concatenate([vectors, topics], axis=1, out=table[:-1])
+    def __init__(self, corpus: Corpus, context_vectors: np.ndarray | None, threads: int = 1):
+        """Without `context_vectors`, the space awaits `fit`."""
+        self._counts = corpus.counts.sum(axis=0)
+        if context_vectors is not None:
+            self.fit(Material.of(corpus, threads), context_vectors, threads)
 
-        size = len(edges) // 8 + 1  # words for a thread; each part holds a covariance matrix
+    def fit(self, material: Material, context_vectors: np.ndarray, threads: int) -> None:
+        """Find the directions, and the table that gives each word's part in a context."""
+        table = _word_table(material, context_vectors, self._counts, threads)
+        self.vectors, self.topics = vectors, _ = table[:-1, :-WIDTH], table[:-1, -WIDTH:].copy()
+        windows, edges, rows = material.windows, material.edges, _pieces(len(table))
+        size = len(edges) // PARTS + 1
         parts = (edges[at : at + size + 1] for at in range(0, len(edges) - 1, size))
         found = in_threads(partial(_moments, windows, table), parts, threads)
         means = np.vstack(
@@ -53,14 +77,20 @@ class Space:
         )
         within = sum((scatter for _, scatter, _ in found), np.zeros((means.shape[1],) * 2))
         within /= max(sum(uses for *_, uses in found), 1)
-        directions, centre = _directions(means, np.diff(edges), within)
+        directions, centre = _directions(means, np.diff(edges), within, threads)
 
         by_part, by_topic = np.split(directions, [3 * vectors.shape[1]])
         maps = [np.vstack([own, by_topic]) for own in np.split(by_part, 3)]
-        tables = in_threads(partial(np.matmul, table), maps, threads)
-        step = max(float(max(own.max(), -own.min())) for own in tables) / 32_000 or 1.0
+
+        def project(own: slice) -> tuple[np.ndarray, float]:
+            mapped = table[own] @ np.array(maps)
+            return mapped, float(max(mapped.max(), -mapped.min()))
+
+        tables, peaks = zip(*in_threads(project, rows, threads), strict=True)
+        step = max(peaks) / 32_000 or 1.0
         self.tables = aligned((3, len(table), WIDTH // 2), np.uint32)
-        in_threads(lambda k: narrow(tables[k] / step, self.tables[k]), range(3), threads)
+        pieces = range(len(rows))
+        in_threads(lambda k: narrow(tables[k] / step, self.tables[:, rows[k]]), pieces, threads)
         self.centre = centre @ directions / step * 2**16
 
     def contexts(self, windows: Windows) -> np.ndarray:
@@ -74,10 +104,8 @@ def narrow(table: np.ndarray, out: np.ndarray) -> None:
     np.bitwise_or(low & 0xFFFF, high << 16, out=out)
 
 
-def _centred(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The direction of each row from their weighted mean."""
-    weights = (weights / max(weights.sum(), 1)).astype(np.float32)
-    return unit(vectors - weights @ vectors).astype(np.float32, copy=False)
+def _pieces(n: int, size: int = ROWS) -> list[slice]:
+    return [slice(*pair) for pair in pairwise([*range(0, n, size), n])]
 
 
 def _moments(
@@ -96,38 +124,58 @@ def _moments(
     return means, features.T @ features, len(some)
 
 
-def _topics(
-    part: Corpus, context_vectors: np.ndarray, counts: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each word's own direction, and a second-order one: that of its passages in `part`.
+def _word_table(
+    material: Material, context_vectors: np.ndarray, counts: np.ndarray, threads: int
+) -> np.ndarray:
+    """Each word's own direction, and beside it a second-order one: that of its passages.
 
-    Vectors from a narrow window know a word's grammar better than its subject.
+    Vectors from a narrow window know a word's grammar better than its subject. A last row of zeros
+    stands for a gap.
     """
-    known = context_vectors.any(axis=1)
-    vectors = _centred(context_vectors, (counts**0.75 + 1) * known)
-    vectors[~known] = 0
-    uses = part.counts.sum(axis=0)
-    kept = np.minimum(np.sqrt(SUBSAMPLE * uses.sum() / np.maximum(uses, 1)), 1).astype(np.float32)
-    weights = kept * uses.astype(np.float32)
-    centred = vectors - weights @ vectors / max(weights.sum(), 1)
-    weighted = centred * np.sqrt(weights)[:, None]
-    axes = np.linalg.eigh(weighted.T @ weighted)[1][:, ::-1][:, :WIDTH]
+    (n, dim), weights, known = context_vectors.shape, material.weights, context_vectors.any(axis=1)
+    table, rows = np.zeros((n + 1, dim + WIDTH), np.float32), _pieces(n)
+    vectors, topics = table[:-1, :dim], table[:-1, dim:]
+    shares = (counts**0.75 + 1) * known
+    centre = (shares / max(shares.sum(), 1)).astype(np.float32) @ context_vectors
+
+    def direct(own: slice) -> np.ndarray:
+        vectors[own] = unit(context_vectors[own] - centre) * known[own, None]
+        return np.asarray(weights[own] @ vectors[own])
+
+    mean = sum(in_threads(direct, rows, threads)) / max(weights.sum(), 1)
+
+    def scatter(own: slice) -> np.ndarray:
+        weighted = (vectors[own] - mean) * np.sqrt(weights[own])[:, None]
+        return np.asarray(weighted.T @ weighted)
+
+    axes = np.linalg.eigh(sum(in_threads(scatter, rows, threads)))[1][:, ::-1][:, :WIDTH]
     axes = np.pad(axes, [(0, 0), (0, WIDTH - axes.shape[1])])
-    rows = np.matmul(centred, axes, out=aligned((len(vectors), WIDTH), np.float32))
-    topics = unit(loops.sum_passages(part.tokens, part.starts, part.ends, kept, rows))
-    topics *= (COMMON / (COMMON + counts / max(counts.sum(), 1))).astype(np.float32)[:, None]
-    return vectors, topics
+    in_threads(lambda own: np.copyto(topics[own], (vectors[own] - mean) @ axes), rows, threads)
+    columns = np.split(topics, WIDTH // 8, axis=1)
+    sums = in_threads(partial(loops.sum_passages, material.passages), columns, threads)
+    scales = (COMMON / (COMMON + counts / max(counts.sum(), 1))).astype(np.float32)
+
+    def finish(own: slice) -> None:
+        topics[own] = unit(np.hstack([part[own] for part in sums])) * scales[own, None]
+
+    in_threads(finish, rows, threads)
+    return table
 
 
-def _sample(corpus: Corpus) -> tuple[Windows, np.ndarray]:
+def _sample(corpus: Corpus, counts: np.ndarray, threads: int) -> tuple[Windows, np.ndarray]:
     """Some uses of the most frequent words, and the edges between the words."""
-    design = plain_design(corpus, np.arange(len(corpus)))
-    counts = design.counts[0]
+    design = plain_design(corpus, np.arange(len(corpus)), counts)
     words = np.argsort(-counts, kind="stable")[:WORDS]
     words = np.sort(words[counts[words] >= min(WIDTH // 4, counts.max())])
     limit = max(WIDTH, 10 * WORDS // len(words))
-    batch, windows = read_windows(corpus, design, uses_in(corpus, design, words), limit)
-    return windows, batch.offsets
+
+    def read(uses: Uses) -> tuple[np.ndarray, ...]:
+        batch, windows = read_windows(corpus, design, uses, limit)
+        return np.diff(batch.offsets), *windows
+
+    parts = map_batches(corpus, design, words, limit, read, threads=threads)
+    sizes, *windows = map(np.concatenate, zip(*parts, strict=True))
+    return Windows(*windows), np.append(0, np.cumsum(sizes))
 
 
 def discriminants(features: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -147,15 +195,20 @@ def discriminants(features: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray,
 
 
 def _directions(
-    means: np.ndarray, sizes: np.ndarray, within: np.ndarray
+    means: np.ndarray, sizes: np.ndarray, within: np.ndarray, threads: int = 1
 ) -> tuple[np.ndarray, np.ndarray]:
     """`discriminants`, from the classes' means and sizes and the covariance within them."""
     width = len(within)
     if len(means) == 0:
         return np.zeros((width, WIDTH), dtype=np.float32), np.zeros(width, dtype=np.float32)
     centre, within = means.mean(axis=0), within.astype(np.float64)
-    spread = (means - centre).astype(np.float64)
-    between = spread.T @ spread / len(means) - within * np.mean(1 / sizes)
+
+    def scatter(own: slice) -> np.ndarray:
+        spread = (means[own] - centre).astype(np.float64)
+        return np.asarray(spread.T @ spread)
+
+    between = sum(in_threads(scatter, _pieces(len(means), ROWS // 2), threads)) / len(means)
+    between = between - within * np.mean(1 / sizes)
 
     ridge = 1e-3 * (np.trace(within) + max(np.trace(between), 0)) / width + 1e-30
     variances, axes = np.linalg.eigh(within + ridge * np.eye(width))

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from fastdbe.corpus import Corpus
-from fastdbe.corpus.canonical import hash_members, mix
+from fastdbe.corpus.blocks import blocks, by_blocks, set_aside, stable_order, tally
+from fastdbe.corpus.canonical import mix
 from fastdbe.usage.controls import WITHIN_SHARE
 from fastdbe.usage.native import loops
 
@@ -18,9 +18,18 @@ class Witnesses(NamedTuple):
     """`name` is a column, or else "document" or "passage"."""
 
     name: str
-    keys: np.ndarray | None  # for a column, a hash of each document's witness
+    ranks: np.ndarray | None = None  # for a column, each document's witness in `hashes`
+    hashes: np.ndarray | None = None  # of the witnesses' documents, in order
     note: str = ""  # why these only stand in for those that were meant
     scarce: bool = False  # whether they are so few that a span cannot speak for itself
+
+    @property
+    def keys(self) -> np.ndarray | None:
+        """For a column, the hash of each document's witness."""
+        ranks, hashes = self.ranks, self.hashes
+        if ranks is None or hashes is None:
+            return None
+        return by_blocks(lambda block: hashes[ranks[block]], len(ranks))
 
 
 def named_witnesses(corpus: Corpus, by: str | None) -> Witnesses:
@@ -29,10 +38,21 @@ def named_witnesses(corpus: Corpus, by: str | None) -> Witnesses:
     if column is not None and (column != "document" or column in corpus.columns):
         codes, values = corpus.codes(column)
         if by is not None or len(values) > 1:
-            # Lengths come first, so that a few more words in the vocabulary move no witness.
-            lengths = hash_members(codes, mix(corpus.ends - corpus.starts)) << 40
-            return Witnesses(column, lengths | hash_members(codes, corpus.text_hashes) >> 24)
-    return Witnesses("document", None)
+            return Witnesses(column, *_rank_witnesses(corpus, codes, len(values)))
+    return Witnesses("document")
+
+
+def _rank_witnesses(corpus: Corpus, codes: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
+    """The `ranks` and `hashes` of witnesses that are `n` values of a column, and its gaps."""
+    owners, gaps = codes.copy(), codes < 0
+    owners[gaps] = np.arange(n, n := n + np.count_nonzero(gaps), dtype=np.int32)
+    lengths, texts = np.zeros((2, n), np.uint64)
+    for block in blocks(len(owners)):
+        np.add.at(lengths, owners[block], mix(corpus.ends[block] - corpus.starts[block]))
+        np.add.at(texts, owners[block], corpus.text_hashes[block])
+    # Lengths come first, so that a few more words in the vocabulary move no witness.
+    hashes, ranks = np.unique(lengths << 40 | texts >> 24, return_inverse=True)
+    return set_aside(ranks.astype(np.int32)[owners]), hashes
 
 
 def choose_witnesses(
@@ -42,11 +62,11 @@ def choose_witnesses(
 
     With `fine` that also happens if they are scarce.
     """
-    keys = documents if meant.keys is None else meant.keys[documents]
+    keys = documents if meant.ranks is None else meant.ranks[documents]
     enough, scarce = _plenty(keys, spans) if spans.any() else (True, False)
     if enough and not (fine and scarce):
         return meant._replace(scarce=scarce)
-    whole = meant.keys is not None and _plenty(documents, spans) == (True, False)
+    whole = meant.ranks is not None and _plenty(documents, spans) == (True, False)
     name, kind = "document" if whole else "passage", f"values of {meant.name!r}"
     advice = (
         'by="document" treats documents as independent.'
@@ -54,23 +74,23 @@ def choose_witnesses(
         else "To treat a text's parts as independent, make each a document."
     )
     note = (
-        f"The {len(np.unique(keys)):,} {'documents' if meant.keys is None else kind} are too few "
+        f"The {len(np.unique(keys)):,} {'documents' if meant.ranks is None else kind} are too few "
         f"to confirm each other, so each {name}{'' if whole else f' of {PASSAGE} tokens'} counts "
         f"as a witness. Figures that rest on that have no p-value or interval. {advice}"
     )
-    return Witnesses(name, None, note)
+    return Witnesses(name, note=note)
 
 
 def _plenty(keys: np.ndarray, spans: np.ndarray) -> tuple[bool, bool]:
     """Whether some cut has enough witnesses, and half of those on each side; and whether they are
     scarce: they fill under half of the buckets, and the usual span has too few to be a side."""
-    least, (witnesses, distinct) = loops.MIN_WITNESSES, pd.factorize(keys)
-    present = np.zeros((spans.max() + 1, len(distinct)), bool)
-    present[spans, witnesses] = True
-    before, after = (np.logical_or.accumulate(p).sum(axis=1) for p in (present, present[::-1]))
-    scarce = 2 * len(distinct) < loops.MAX_BUCKETS and 2 * np.median(present.sum(axis=1)) < least
+    least, counts = loops.MIN_WITNESSES, loops.count_presence(keys, spans)
+    (sets,) = np.nonzero(counts)
+    present, n = sets >> np.arange(spans.max() + 1)[:, None] & 1 > 0, counts.sum()
+    before, after = (np.logical_or.accumulate(p) @ counts[sets] for p in (present, present[::-1]))
+    scarce = 2 * n < loops.MAX_BUCKETS and 2 * np.median(present @ counts[sets]) < least
     sided = (2 * np.minimum(before[:-1], after[-2::-1]) >= least).any()
-    return len(distinct) >= least and bool(sided), bool(scarce)
+    return bool(n >= least and sided), bool(scarce)
 
 
 def find_exposure(
@@ -81,9 +101,11 @@ def find_exposure(
     They do if enough of time's variance lies within authors. An occasional author, seen in one span
     only, says nothing by being absent from the others, and gets everybody's shares.
     """
-    documents = np.bincount(witnesses)
-    cells = witnesses.astype(np.int64) * n_spans + spans
-    tokens = np.bincount(cells, lengths, len(documents) * n_spans).reshape(-1, n_spans)
+    documents = tally(witnesses, int(witnesses.max()) + 1)
+    tokens = np.zeros((len(documents), n_spans))
+    for block in blocks(len(spans)):
+        cells = witnesses[block] * np.int64(n_spans) + spans[block]
+        np.add.at(tokens.reshape(-1), cells, lengths[block].astype(float))
     sizes, time = tokens.sum(axis=1), np.arange(n_spans)
     shares, spanning = tokens / sizes[:, None], np.count_nonzero(tokens, axis=1) > 1
     # The root keeps one vast account, such as "anonymous", from deciding for all the others.
@@ -99,8 +121,10 @@ def find_exposure(
 
 def count_witnesses(corpus: Corpus, documents: np.ndarray) -> np.ndarray:
     """How many authors use each word in some documents or, without authors, how many of those."""
-    documents, keys = np.unique(documents), named_witnesses(corpus, None).keys
-    owners = documents if keys is None else pd.factorize(keys[documents])[0].astype(np.int32)
-    order = np.argsort(owners, kind="stable")
+    chosen, ranks = np.zeros(len(corpus), bool), named_witnesses(corpus, None).ranks
+    chosen[documents] = True
+    documents = np.flatnonzero(chosen).astype(np.int32)
+    owners = documents if ranks is None else ranks[documents]
+    order = stable_order(owners)
     text = corpus.tokens, corpus.starts[documents[order]], corpus.ends[documents[order]]
     return loops.count_witnesses(*text, owners[order], len(corpus.words))
