@@ -1,9 +1,14 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
 """A few largest values of each row, without sorting it and without the GIL."""
 
+from cpython.ref cimport Py_INCREF
+from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from libc.stdint cimport int32_t
 
 import numpy as np
+
+cdef extern from "Python.h":
+    void PyObject_GC_UnTrack(void *container)
 
 cdef enum:
     LANES = 64
@@ -50,3 +55,22 @@ cdef inline void insert(
         if place + 1 < k:
             best[place + 1], columns[place + 1] = best[place], columns[place]
         best[place], columns[place] = value, column
+
+
+def tuples(columns, list names):
+    """Each row of padded `columns` as a tuple of their `names`, which are strings."""
+    cdef const Py_ssize_t[:, ::1] rows = np.ascontiguousarray(columns, np.intp)
+    cdef Py_ssize_t i, j, n
+    result = []
+    for i in range(rows.shape[0]):
+        n = 0
+        while n < rows.shape[1] and 0 <= rows[i, n] < len(names):
+            n += 1
+        row = PyTuple_New(n)
+        for j in range(n):
+            name = names[rows[i, j]]
+            Py_INCREF(name)
+            PyTuple_SET_ITEM(row, j, name)
+        PyObject_GC_UnTrack(<void *> row)  # as the collector would on its first visit
+        result.append(row)
+    return result

@@ -1,9 +1,11 @@
 """The cores and the memory that this process may use."""
 
+import gc
 import os
 import resource
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -39,6 +41,19 @@ def together(threads: int, *jobs: Callable[[], Any]) -> list[Any]:
     with ThreadPoolExecutor(threads - 1) as pool:
         others = [pool.submit(job) for job in jobs[1:]]
         return [jobs[0](), *(other.result() for other in others)]
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """Pause the garbage collector, which would walk all objects again and again while many small
+    containers are made."""
+    enabled = gc.isenabled()
+    try:
+        gc.disable()
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def _cgroup_limits() -> Iterator[Path]:

@@ -60,8 +60,11 @@ cdef class Contrasts:
                         prefetch(&self.cells[uses[min(i + 2 * AHEAD, uses.shape[0] - 1), 0], 0])
                         after = self.read(uses[i, 0], c)
                         for k in range(SPANS):
-                            part[k] += positive(c[k] * (after[k] - 1))
-                            part[SPANS + k] += positive(c[k] * after[k])
+                            c[k] = positive(c[k] * (2 * after[k] - 1))
+                        for k in range(SPANS):
+                            part[k] += c[k] * (1 - after[k])
+                        for k in range(SPANS):
+                            part[SPANS + k] += c[k] * after[k]
                     for k in range(2 * SPANS):
                         (&sums[v, 0, 0])[k] += part[k]
         return np.asarray(sums)
