@@ -11,6 +11,7 @@ import pandas as pd
 
 from fastdbe.encoder import EncodedUsage, Encoder
 from fastdbe.support.errors import InputError
+from fastdbe.support.resources import uncollected
 from fastdbe.usage import LEVEL, METHOD, Comparison, Term, Usage, find_terms, q_values
 
 if TYPE_CHECKING:
@@ -64,8 +65,9 @@ def answer(
             if p in table:
                 table[q] = q_values(table[p].to_numpy())
     table = table.copy()
-    for column in LIST_COLUMNS.intersection(table):
-        table[column] = pd.Series(list(map(list, table[column].tolist())), dtype=object)
+    with uncollected():
+        for column in LIST_COLUMNS.intersection(table):
+            table[column] = pd.Series(list(map(list, table[column].tolist())), dtype=object)
     return tell(table)
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from fastdbe.change.selection import Lines, Where
 from fastdbe.corpus.index import established
+from fastdbe.support._largest import tuples
 from fastdbe.support.arrays import unit
 from fastdbe.support.nearest import nearest
 from fastdbe.support.resources import in_threads
@@ -119,6 +120,4 @@ def spelled(found: np.ndarray, words: list[str]) -> list[tuple[str, ...]]:
 
     The garbage collector soon forgets a tuple, while it would walk so many lists again and again.
     """
-    rows = list(zip(*np.array([*words, None], dtype=object)[found.T].tolist(), strict=True))
-    lengths = np.count_nonzero(found >= 0, axis=1).tolist()
-    return [row[:length] for row, length in zip(rows, lengths, strict=True)]
+    return tuples(found, words)
