@@ -58,7 +58,9 @@ def planted(model: fastdbe.Model, periods: int, witnesses: int, uses: int, seed:
         tokens=tokens, period_ids=dates, periods=names, columns={"author": authors.astype(str)}
     )
     usage = Usage(corpus, model.usage.space, model.threads, copies=model.usage.copies)
-    dealt = replace(model, corpus=corpus, usage=usage, periods=names, counts=corpus.counts)
+    dealt = replace(
+        model, corpus=corpus, usage=usage, periods=names, sparse_counts=corpus.sparse_counts
+    )
     rows = [(model.words[i], *share) for i, share in zip(new, shares, strict=True)]
     return dealt, pd.DataFrame(rows, columns=["word", "kind", "share"])
 

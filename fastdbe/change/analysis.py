@@ -8,7 +8,7 @@ import pandas as pd
 from fastdbe.corpus import Corpus
 from fastdbe.embeddings.embeddings import Embeddings
 from fastdbe.embeddings.file import table_arrays, tables_from
-from fastdbe.support.arrays import digest
+from fastdbe.support.arrays import digest, digest_all
 
 
 class Tables(dict[str, pd.DataFrame]):
@@ -33,7 +33,7 @@ class Analysis(Embeddings):
         """The digest of the counts, and under it that of who wrote how much when, if known."""
         if self.corpus is None:
             return self.witnesses
-        return {digest(self.counts): authors_digest(self.corpus)}
+        return {digest_all(self.sparse_counts): authors_digest(self.corpus)}
 
 
 def authors_digest(corpus: Corpus) -> str:

@@ -89,7 +89,7 @@ def frequencies(
             counts = lines.counts(usage, terms)
     else:
         lines, tokens = Lines(None, [""], np.empty(0), model.periods), model.period_tokens
-        counts = [model.counts[:, term.word].astype(np.int64) for term in terms]
+        counts = list(model.sparse_counts.columns(np.array([term.word for term in terms])).T)
     millions = np.where(tokens > 0, tokens / 1e6, np.nan)
     tables = {
         term.name: lines.table(count=count, per_million=count / millions)

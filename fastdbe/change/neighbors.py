@@ -42,14 +42,15 @@ def either_side(
     ids = np.full(len(cuts), -1) if terms else np.arange(len(cuts))
     leads = np.zeros(len(cuts), bool)
     leads[evidence.figures.nlargest(CANDIDATES // 4, "score")["word"]] = True
-    so_far = np.cumsum(usage.design(comparison).counts, axis=0)
+    counts = usage.design(comparison).counts
     cases = list(product(np.unique(cuts), range(2)))
     threads = -(-usage.threads // len(cases))
 
     def search(case: tuple[int, int]) -> None:
         cut, side = case
         (own,) = np.nonzero((cuts == cut) & (sides.masses[:, side] > 0))
-        pool = frequent(so_far[-1] - so_far[cut - 1] if side else so_far[cut - 1], CANDIDATES)
+        before = counts.until(cut or len(counts))
+        pool = frequent(counts.sum(axis=0) - before if side else before, CANDIDATES)
         for words, among in ((own[leads[own]], pool), (own[~leads[own]], pool[: CANDIDATES // 4])):
             if len(words):
                 queries = sides.directions(words, side), ids[words]
@@ -85,7 +86,7 @@ def period_neighbors(model: Analysis, word: str, *, where: Where = None) -> pd.D
             frequent(usage.concordance.counts, CANDIDATES),
             lines.counts(usage, [term]),
         )
-        barred = ~np.array([established(own)[pool] for own in usage.corpus.counts])
+        barred = ~np.array([established(own)[pool] for own in usage.corpus.sparse_counts])
         barred[counts == 0] = barred[:, np.isin(pool, term.parts)] = True
         means = lines.means(usage, term, 0).steadied()
         found = most_like(

@@ -12,17 +12,42 @@ def count(
     const int64_t[::1] ends,
     const int32_t[::1] groups,
     int64_t[:, ::1] counts,
+    int32_t first=0,
 ):
-    """Add each document's words to the row of its group. Negative ids are skipped."""
+    """Add each document's words to the row of its group, if the rows from group `first` on have it."""
     cdef int64_t i, j
     cdef int64_t* row
     with nogil:
         for i in range(starts.shape[0]):
-            if groups[i] >= 0:
-                row = &counts[groups[i], 0]
+            if first <= groups[i] < first + counts.shape[0]:
+                row = &counts[groups[i] - first, 0]
                 for j in range(starts[i], ends[i]):
                     if tokens[j] >= 0:
                         row[tokens[j]] += 1
+
+
+def compress(const int64_t[:, ::1] table):
+    """Return how many cells of each row are not 0, and the columns and values of those."""
+    cdef int64_t i, j, n = 0, size = np.count_nonzero(table)
+    result = np.zeros(table.shape[0], np.int64), np.empty(size + 1, np.int32), np.empty(size + 1, np.int64)
+    cdef int64_t[::1] sizes = result[0], values = result[2]
+    cdef int32_t[::1] columns = result[1]
+    with nogil:
+        for i in range(table.shape[0]):
+            size = n
+            for j in range(table.shape[1]):
+                columns[n], values[n] = <int32_t>j, table[i, j]
+                n += table[i, j] != 0
+            sizes[i] = n - size
+    return result[0], result[1][:n], result[2][:n]
+
+
+def add_cells(int64_t[::1] totals, const int32_t[::1] columns, const int64_t[::1] values):
+    """Add each value to the total of its column."""
+    cdef int64_t i
+    with nogil:
+        for i in range(columns.shape[0]):
+            totals[columns[i]] += values[i]
 
 
 def digest(const int32_t[::1] tokens, const int64_t[::1] starts, const int64_t[::1] ends):

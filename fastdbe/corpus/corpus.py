@@ -14,8 +14,9 @@ import numpy as np
 from fastdbe.corpus import _count, parts
 from fastdbe.corpus.blocks import by_blocks
 from fastdbe.corpus.build import build_store
-from fastdbe.corpus.cells import Codes, text_array
+from fastdbe.corpus.cells import Codes, encode, text_array
 from fastdbe.corpus.columns import find_column
+from fastdbe.corpus.counts import DENSE_CELLS, Counts
 from fastdbe.corpus.dates import check_date_format
 from fastdbe.corpus.index import Index
 from fastdbe.corpus.joining import check_key
@@ -275,16 +276,24 @@ class Corpus(Index):
         return digest.hexdigest()[:32]
 
     @cached_property
-    def counts(self) -> np.ndarray:  # type: ignore[override]
-        """Uses of each word in each period: periods × words."""
-        return parts.read_only(self.count_by(self.period_ids, len(self.periods)))
+    def sparse_counts(self) -> Counts:
+        """`counts` in memory that follows the cells that are used."""
+        return self.count_sparsely(self.period_ids, len(self.periods))
 
     def count_by(self, group_ids: np.ndarray, n_groups: int) -> np.ndarray:
         """Uses of each word in each group of documents: groups × words. Group -1 is left out."""
+        return next(self._count(group_ids, n_groups, n_groups))
+
+    def count_sparsely(self, group_ids: np.ndarray, n_groups: int) -> Counts:
+        """The cells of `count_by` that are used."""
+        return Counts.stacked(self._count(group_ids, n_groups, DENSE_CELLS // len(self.words)))
+
+    def _count(self, group_ids: np.ndarray, n_groups: int, step: int) -> Iterator[np.ndarray]:
         groups = parts.check_indices("group_ids", group_ids, np.int32, -1, n_groups, len(self))
-        counts = np.zeros((n_groups, len(self.words)), np.int64)
-        _count.count(self.tokens, self.starts, self.ends, groups, counts)
-        return counts
+        for first in range(0, max(n_groups, 1), step := max(step, 1)):
+            counts = np.zeros((min(step, n_groups - first), len(self.words)), np.int64)
+            _count.count(self.tokens, self.starts, self.ends, groups, counts, first)
+            yield counts
 
     @property
     def author(self) -> str | None:
@@ -307,7 +316,11 @@ class Corpus(Index):
 
     def column(self, column: str) -> np.ndarray:
         """Each document's value as a string, or None if it is missing."""
-        codes, values = self.codes(column)
+        name, store = find_column(column, self.columns, "the corpus"), self._store
+        if name in store.documents.columns and name not in store.swapped:  # only these cells
+            codes, values = encode([store.documents.take(name, store.slots)])
+        else:
+            codes, values = store.codes(name)
         return np.array([*values, None], object)[codes]
 
     def texts(self, indices: Iterable[int]) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastdbe.corpus.cells import plain_value
+from fastdbe.corpus.counts import Counts
 from fastdbe.corpus.lemmas import Lemmas
 from fastdbe.corpus.lookalikes import skeleton
 from fastdbe.corpus.months import fold
@@ -50,11 +51,30 @@ def established(counts: np.ndarray) -> np.ndarray:
 
 
 class Index:
-    """The look-ups of whatever has words, periods and counts: corpora, models and baselines."""
+    """The look-ups of whatever has words, periods and counts: corpora, models and baselines.
+
+    It sets either `counts` or `sparse_counts`, and the other follows from that.
+    """
 
     words: list[str]
     periods: list[str]
-    counts: np.ndarray  # [periods, words]
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """Uses of each word in each period: periods × words."""
+        counts = np.asarray(self.sparse_counts)
+        counts.flags.writeable = False
+        return counts
+
+    @cached_property
+    def sparse_counts(self) -> Counts:
+        """The cells of `counts` that are used."""
+        return Counts.of(self.counts)
+
+    @property
+    def word_counts(self) -> np.ndarray:
+        """Each word's uses in all periods."""
+        return np.asarray(self.sparse_counts.sum(axis=0))
 
     @cached_property
     def _word_ids(self) -> dict[str, int]:
@@ -122,7 +142,7 @@ class Index:
     @cached_property
     def period_tokens(self) -> np.ndarray:
         """The uses of all words in each period."""
-        return np.asarray(self.counts.sum(axis=1))
+        return np.asarray(self.sparse_counts.sum(axis=1))
 
     def period_range(self, start: Any, end: Any, purpose: str) -> tuple[int, int]:
         """The indices of two periods to compare: by default the first and the last with text."""

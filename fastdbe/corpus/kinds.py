@@ -28,7 +28,7 @@ def word_kinds(corpus: Corpus) -> np.ndarray:
     part = corpus.take(np.sort(corpus.shuffled[:size]))
     numbers, language = find_numbers(corpus.words)
     capitals, small = _count_capitals(part)
-    names, counts = capitals > small, part.counts.sum(axis=0)
+    names, counts = capitals > small, part.count_by(np.zeros(len(part), np.int32), 1)[0]
     if language == "de" or len({"der", "die", "und"}.intersection(corpus.words[:20])) == 3:
         names &= _after_articles(part) + 1 < ARTICLE_SHARE * counts
     if counts @ names > counts.sum() / 2:  # headlines, or all in capitals

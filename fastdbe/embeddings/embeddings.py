@@ -20,6 +20,7 @@ from fastdbe.usage import Contexts, Space, Usage, default_controls, evidence_key
 
 if TYPE_CHECKING:
     from fastdbe.corpus import Corpus
+    from fastdbe.corpus.counts import Counts
     from fastdbe.embeddings.communities import Communities
     from fastdbe.embeddings.settings import Settings
     from fastdbe.engine.parameters import Parameters
@@ -32,7 +33,7 @@ class Embeddings(Queries):
 
     words: list[str]
     periods: list[str]
-    counts: np.ndarray  # [periods, words]
+    sparse_counts: Counts = field()  # which keeps the look-up of `Index` from being a default
     noise: np.ndarray  # negatives are drawn in proportion to this
     settings: Settings
     walk: float | None  # the λ of all steps in time, or None if the evidence set each step's φ
@@ -78,7 +79,7 @@ class Embeddings(Queries):
             return self.walk
         target = self.parameters.target
         loss = np.sum(1 - target.persistence, dtype=float) - len(self.words)
-        steps = len(self.words) * (len(target.cells) - 1)
+        steps = len(self.words) * (target.periods - 1)
         return float(f"{min(self.shrinkage * steps / (2 * loss), 1e12):.2g}") if loss > 0 else 1e12
 
     @property
@@ -151,7 +152,7 @@ class Embeddings(Queries):
 
     def attested(self, period: Any, community: Any = None) -> np.ndarray:
         """Whether each word occurs in the period, or in one community's part of it."""
-        return np.asarray(self.community_counts(community)[self.period_index(period)] > 0)
+        return self.period_counts(period, community) > 0
 
     def topic_vectors(self) -> np.ndarray:
         """What each word's passages are about, words × 64. A frequent word's row is shorter."""

@@ -9,15 +9,20 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from fastdbe.corpus.counts import Counts
+from fastdbe.corpus.store import within
 from fastdbe.embeddings.communities import Communities
 from fastdbe.embeddings.embeddings import Embeddings
 from fastdbe.embeddings.settings import Settings
 from fastdbe.engine.parameters import CELL, Chains, Parameters
+from fastdbe.engine.stretches import Stretches
 from fastdbe.features import restore
+from fastdbe.support.errors import InputError
 
-VERSION = 2
+VERSION = 3
 _PLAIN = ("words", "periods", "walk", "corpus_options", "stages", "pretrained")
 _OPTIONAL = ("presence", "support", "topics")
+_COUNTS, _STRETCHES = ("edges", "words", "values"), ("rows", "persistence", "begins", "pseudo")
 _MEMBERSHIP = ("pairs", "uses", "cells", "edges")
 
 
@@ -62,11 +67,15 @@ def _tuples(lists: pa.ListArray) -> list[tuple[str, ...]]:
 
 
 def _chain_arrays(name: str, chains: Chains) -> dict[str, np.ndarray]:
+    if isinstance(chains, Stretches):
+        return {f"{name}/{n}": a for n in _STRETCHES if (a := getattr(chains, n)) is not None}
     parts = vars(chains) | {"row": chains.cells["row"], "shift": chains.cells["shift"]}
     return {f"{name}/{part}": array for part, array in parts.items() if part != "cells"}
 
 
-def _chains(parts: dict[str, np.ndarray]) -> Chains:
+def _chains(parts: dict[str, np.ndarray], counts: Counts) -> Chains:
+    if "begins" in parts:
+        return Stretches(counts=counts, **parts)
     cells = np.empty(parts["row"].shape, CELL)
     cells["row"], cells["shift"] = parts.pop("row"), parts.pop("shift")
     return Chains(cells=cells, **parts)
@@ -87,7 +96,8 @@ def encode(model: Embeddings) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     learned, static = model.parameters, model.static
     arrays = {"context": learned.context, "weights": learned.weights}
     arrays |= _chain_arrays("target", learned.target) | _chain_arrays("offsets", learned.offsets)
-    arrays |= {"counts": model.counts, "noise": model.noise}
+    arrays |= {f"counts/{name}": getattr(model.sparse_counts, name) for name in _COUNTS}
+    arrays |= {"noise": model.noise}
     arrays |= {"static/context": static.context, "static/target": static.target.rows}
     for m, feature in enumerate(model.features):
         state, own = feature.state()
@@ -105,6 +115,14 @@ def decode(version: int, meta: dict[str, Any], arrays: dict[str, np.ndarray]) ->
     """The inverse of `encode`."""
     if version == 1:
         _migrate(meta, arrays)
+    if version < 3:
+        counts = Counts.of(arrays["counts"])
+    else:
+        counts = Counts(**under(arrays, "counts/"), n_words=len(meta["words"]))
+        if not (
+            within(counts.words, 0, counts.n_words) and len(counts.words) == len(counts.values)
+        ):
+            raise InputError("the model's counts are damaged")
     settings = Settings(**meta["settings"])
     features = [
         restore(state, under(arrays, f"feature/{m}/")) for m, state in enumerate(meta["features"])
@@ -120,14 +138,14 @@ def decode(version: int, meta: dict[str, Any], arrays: dict[str, np.ndarray]) ->
         )
     return Embeddings(
         **{name: meta[name] for name in _PLAIN if name in meta},
-        counts=arrays["counts"],
+        sparse_counts=counts,
         noise=arrays["noise"],
         settings=settings,
         parameters=Parameters(
             settings.dim,
             arrays["context"],
-            _chains(under(arrays, "target/")),
-            _chains(under(arrays, "offsets/")),
+            _chains(under(arrays, "target/"), counts),
+            _chains(under(arrays, "offsets/"), counts),
             arrays["weights"],
             tables,
         ),

@@ -35,7 +35,7 @@ def attention(model: Embeddings, by: str = "feature", period: Any = None) -> pd.
     names = _names(model)
     check_choice("by", by, ("feature", "word"))
     labels = model.periods if period is None else [period]
-    counts = model.counts[[model.period_index(label) for label in labels]]
+    counts = np.array([model.period_counts(label) for label in labels])
     total = counts.sum(axis=0)
     if not total.any():
         raise InputError(f"the period {period} has no documents")
@@ -137,8 +137,10 @@ def _contributions(model: Embeddings, corpus: Corpus, rng: np.random.Generator) 
     seed = int(rng.integers(2**63))
     negatives = _kernel.draw(_kernel.alias_table(model.noise), seed, 4 * len(places))
     candidates = np.column_stack([corpus.tokens[places], negatives.reshape(-1, 4)])
-    cells = parameters.target.cells[period_layers(model, corpus)[documents, None], candidates]
-    vectors = parameters.target.rows[cells["row"], :dim]
+    layers, rows = period_layers(model, corpus)[documents], np.empty_like(candidates)
+    for layer in np.unique(layers):
+        rows[layers == layer] = parameters.target.rows_in(layer)[candidates[layers == layer]]
+    vectors = parameters.target.rows[rows, :dim]
     codes = np.stack([feature.codes(corpus)[documents] for feature in model.features], axis=-1)
     eta = feature_terms(model, vectors, context, codes).sum(axis=-1)
     spreads = []

@@ -28,6 +28,11 @@ class Queries(Index, ABC):
         """Like `counts`, for one community's documents; None stands for everybody."""
         return self.counts
 
+    def period_counts(self, period: Any, community: Any = None) -> np.ndarray:
+        """One period's row of those."""
+        counts = self.sparse_counts if community is None else self.community_counts(community)
+        return np.asarray(counts[self.period_index(period)])
+
     def cosine_change(self, start: Any = None, end: Any = None) -> pd.Series:
         """The cosine distance between two periods, for each word that both have."""
         ends = [self.periods[index] for index in self.period_range(start, end, "a cosine")]
@@ -61,8 +66,8 @@ class Queries(Index, ABC):
             whose = "" if community is None else f" among {community!r}"
             message = f"{self.words[index]!r} does not occur in {period}{whose}: no neighbours"
             warnings.warn(message, stacklevel=2)
-        counts = self.community_counts(community)
-        offered = established(counts[there]) & self.attested(then, community) & (not absent)
+        counts = self.period_counts(then, community)
+        offered = established(counts) & self.attested(then, community) & (not absent)
         offered[index] &= here != there
         vectors = self.vectors(then, community)
         query = unit((vectors if here == there else self.vectors(period, community))[[index]])
@@ -73,8 +78,11 @@ class Queries(Index, ABC):
             {
                 "word": pd.Series([self.words[i] for i in found], dtype=str),
                 "similarity": (vectors[found] @ query[0]).astype(float),
-                "count": counts[there, found],
+                "count": counts[found],
             }
         )
-        table.attrs |= {"absent": absent, "count": int(counts[here, index])}
+        table.attrs |= {
+            "absent": absent,
+            "count": int(self.period_counts(period, community)[index]),
+        }
         return table

@@ -2,15 +2,20 @@
 
 import numpy as np
 
+from fastdbe.corpus.blocks import blocks, by_blocks, stable_order
 from fastdbe.engine._kernel import PIECE, TASK
+from fastdbe.support.resources import in_threads
 
 
 def cut_pieces(lengths: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:
     """Cut documents into pieces, as rows of (document, index); `rng` shuffles them."""
     counts = (lengths + (PIECE - 1)) // PIECE
-    pieces = np.empty((int(counts.sum()), 2), np.int32)
-    pieces[:, 0] = np.repeat(np.arange(len(lengths), dtype=np.int32), counts)
-    pieces[:, 1] = np.arange(len(pieces)) - np.repeat(np.cumsum(counts) - counts, counts)
+    pieces, done = np.empty((int(counts.sum()), 2), np.int32), 0
+    for block in blocks(len(counts)):
+        own = counts[block]
+        part, firsts = pieces[done : (done := done + own.sum())], np.cumsum(own) - own
+        part[:, 0] = np.repeat(np.arange(block.start, block.stop), own)
+        part[:, 1] = np.arange(len(part)) - np.repeat(firsts, own)
     if rng is not None:
         rng.shuffle(pieces.view(np.int64).reshape(-1))
     return pieces
@@ -22,23 +27,34 @@ def group_pieces(
     size: int,
     periods: np.ndarray | None = None,
     communities: np.ndarray | None = None,
+    threads: int = 1,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Group the pieces by their documents' period and community (-1 for none).
 
     Returns the pieces in their new order, and a task for each chunk of about `size` tokens.
     """
     width = 1 if communities is None else int(communities.max(initial=-1)) + 2
-    groups = np.zeros(len(lengths), np.int64) if periods is None else periods * np.int64(width)
-    if communities is not None:
-        groups += communities + 1
-    group = groups.astype(np.min_scalar_type(groups.max(initial=0)))[pieces[:, 0]]
+
+    def groups(block: slice) -> np.ndarray:
+        documents = pieces[block, 0]
+        own = np.zeros(len(documents), np.int32)
+        own += 0 if periods is None else periods[documents] * width
+        return own if communities is None else own + communities[documents] + 1
+
+    group = by_blocks(groups, len(pieces), threads)
     if group.any():
-        order = np.argsort(group, kind="stable")
-        pieces = pieces.view(np.int64)[order].view(np.int32)
-        group = group[order]
+        order, pairs, shuffled = stable_order(group), pieces.view(np.int64), group
+        pieces = by_blocks(lambda block: pairs[order[block]], len(order), threads).view(np.int32)
+        group = by_blocks(lambda block: shuffled[order[block]], len(order), threads)
+        del order
+
+    def measure(block: slice) -> None:
+        documents, places = pieces[block].T
+        done[1:][block] = np.minimum(lengths[documents] - places * PIECE, PIECE)
 
     done = np.zeros(len(pieces) + 1, np.int64)
-    np.cumsum(np.minimum(lengths[pieces[:, 0]] - pieces[:, 1] * PIECE, PIECE), out=done[1:])
+    in_threads(measure, blocks(len(pieces)), threads)
+    np.cumsum(done, out=done)
     edges = np.concatenate([[0], np.flatnonzero(group[1:] != group[:-1]) + 1, [len(pieces)]])
     totals = np.diff(done[edges])
     parts = -(-totals // size)

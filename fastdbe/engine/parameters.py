@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from fastdbe.corpus.counts import Counts
 from fastdbe.support.arrays import aligned
 from fastdbe.support.storage import take_rows
 
@@ -60,9 +61,21 @@ class Chains:
         return chains
 
     @property
+    def periods(self) -> int:
+        return len(self.cells)
+
+    @property
     def firsts(self) -> np.ndarray:
         """Each chain's first row."""
-        return self.cells["row"][0]
+        return self.rows_in(0)
+
+    def layer(self, period: int) -> np.ndarray:
+        """The cells of one period."""
+        return np.asarray(self.cells[period])
+
+    def rows_in(self, period: int) -> np.ndarray:
+        """Each chain's row in one period."""
+        return self.layer(period)["row"]
 
     @property
     def breaks(self) -> np.ndarray:
@@ -70,21 +83,29 @@ class Chains:
         return np.diff(self.cells["row"], axis=0, prepend=-1) > 0
 
     @property
+    def sizes(self) -> np.ndarray:
+        """Each chain's number of rows."""
+        return np.diff(self.firsts, append=len(self.rows))
+
+    @property
     def owners(self) -> np.ndarray:
         """Each row's chain."""
-        sizes = self.cells["row"][-1] - self.firsts + 1
-        return np.repeat(np.arange(len(sizes)), sizes)
+        return np.repeat(np.arange(len(self.firsts)), self.sizes)
 
-    def totals(self, values: np.ndarray) -> np.ndarray:
-        """Sum values, periods × chains, over each row's stretch."""
-        sums = np.zeros(len(self.rows))
-        for rows, own in zip(self.cells["row"], values, strict=True):
-            sums[rows] += own
+    def totals(self, counts: np.ndarray | Counts) -> np.ndarray:
+        """Sum counts, periods × chains, over each row's stretch."""
+        sums, cells = (
+            np.zeros(len(self.rows)),
+            counts if isinstance(counts, Counts) else Counts.of(counts),
+        )
+        for period in range(self.periods):
+            chains, values = cells.used(period)
+            sums[self.rows_in(period)[chains]] += values
         return sums
 
     def at(self, period: int, dim: int, chains: np.ndarray | slice = slice(None)) -> np.ndarray:
         """A copy of the rows of one period, with their whole biases."""
-        cells = self.cells[period, chains]
+        cells = self.layer(period)[chains]
         rows = take_rows(self.rows, cells["row"])
         rows[:, dim] += cells["shift"]
         return rows
@@ -104,7 +125,7 @@ class Parameters:
     @classmethod
     def plain(cls, dim: int, context: np.ndarray, target: Chains) -> "Parameters":
         """Parameters without features or communities."""
-        offsets = Chains.cut(np.zeros((len(target.cells), 0), bool), dim)
+        offsets = Chains.cut(np.zeros((target.periods, 0), bool), dim)
         return cls(dim, context, target, offsets, new_rows(0, dim))
 
     @classmethod

@@ -8,7 +8,7 @@ from fastdbe.change.analysis import Analysis, authors_digest
 from fastdbe.corpus import Corpus
 from fastdbe.embeddings import file, inspection, likelihood, logits
 from fastdbe.model.folder import find_run, is_run
-from fastdbe.support.arrays import digest
+from fastdbe.support.arrays import digest_all
 from fastdbe.support.errors import InputError
 from fastdbe.support.storage import StrPath, load_arrays, save_arrays
 from fastdbe.training import update
@@ -67,14 +67,17 @@ class Model(Analysis):
             raise InputError(f"attach a Corpus or its folder, not a {type(corpus).__name__}")
         corpus = corpus.with_words(self.words)
         # Words that `update` added have no counts in the earlier periods.
-        seen = self.counts > 0
-        if corpus.periods != self.periods or (corpus.counts[seen] != self.counts[seen]).any():
+        seen = map(self.sparse_counts.used, range(len(self.periods)))
+        if corpus.periods != self.periods or any(
+            (row[words] != counts).any()
+            for row, (words, counts) in zip(corpus.sparse_counts, seen, strict=True)
+        ):
             raise InputError(
                 "this is not the corpus that the model was trained on: its periods or its word "
                 "counts differ"
             )
         known, author = (
-            self.witness_digests().get(digest(self.counts)),
+            self.witness_digests().get(digest_all(self.sparse_counts)),
             self.corpus_options["author"],
         )
         if (author and not corpus.author) or known not in (None, authors_digest(corpus)):

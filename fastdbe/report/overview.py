@@ -27,7 +27,7 @@ _YEAR = re.compile(r"-?\d+(?=-|$)")
 def facts(model: Analysis) -> dict[str, str]:
     """The few figures that head the report and the notebook summary."""
     figures = {} if model.corpus is None else {"documents": whole(len(model.corpus))}
-    figures["tokens"] = compact(model.counts.sum())
+    figures["tokens"] = compact(model.word_counts.sum())
     figures["words"] = whole(len(model.words))
     figures[f"period{'s' * (len(model.periods) > 1)}, {_span(model)}"] = whole(len(model.periods))
     if model.communities:

@@ -66,7 +66,7 @@ def gather(
         logger.warning("the report has no table of changes: %s", error)
         changes.obstacle = str(error)
         totals = [change.frequencies(model, phrase)["count"].sum() for phrase in phrases]
-        counts = [*model.counts.sum(axis=0), *totals]
+        counts = [*model.word_counts, *totals]
         table = pd.DataFrame({"word": [*model.words, *phrases], "count": counts})
         table = table.reindex(columns=[*table, *_COLUMNS, "shape", "frequency_change"])
     changes.method, changes.notes = " ".join(describe(table)), table.attrs.get("notes", [])

@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -43,6 +43,11 @@ def renumber(codes: np.ndarray, values: Sequence[str], known: Sequence[str]) -> 
 
 def digest(*parts: Sequence[str] | np.ndarray) -> str:
     """A short checksum of arrays and lists of strings."""
+    return digest_all(parts)
+
+
+def digest_all(parts: Iterable[Sequence[str] | np.ndarray]) -> str:
+    """The same, one at a time. An array's rows give the array's."""
     value = 0
     for part in parts:
         data = part.tobytes() if isinstance(part, np.ndarray) else "\0".join(part).encode()

@@ -34,7 +34,7 @@ def options_in(path: StrPath | None) -> tuple[dict[str, Any], dict[str, Any] | N
 
 def _thin_anew(model: Embeddings) -> None:
     """In training the biases carry the thinning, for which version 1 had another threshold."""
-    counts, settings, target = model.counts.sum(axis=0), model.settings, model.parameters.target
+    counts, settings, target = model.word_counts, model.settings, model.parameters.target
     then = replace(settings, subsample=min(max(5e-5 * (25e6 / counts.sum()) ** 1.5, 1e-5), 1))
     change = Sampling.of(counts, settings).thinning - Sampling.of(counts, then).thinning
     target.rows[:, settings.dim] += change[target.owners]

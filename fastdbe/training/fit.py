@@ -3,11 +3,12 @@
 import logging
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fastdbe.corpus import Corpus
+from fastdbe.corpus.blocks import by_blocks, tally
 from fastdbe.embeddings.communities import Communities
 from fastdbe.embeddings.embeddings import Embeddings
 from fastdbe.embeddings.likelihood import period_layers
@@ -19,7 +20,7 @@ from fastdbe.support.errors import DivergenceError
 from fastdbe.support.progress import Progress
 from fastdbe.training import prior
 from fastdbe.training.sampling import MAX_HOT, Sampling, step_sizes
-from fastdbe.training.schedule import MAIN_START, Stage, plan_stages, stage_tasks
+from fastdbe.training.schedule import MAIN_START, Stage, plan_stages, stage_tasks, warmup_share
 from fastdbe.training.start import softmax_scale
 
 logger = logging.getLogger(__name__)
@@ -84,13 +85,20 @@ class Fit:
     ) -> None:
         self.fixed = fixed or Fixed()
         self.model, self.corpus, self.bar = model, corpus, bar
-        self.counts = corpus.counts.sum(axis=0)
+        self.counts = corpus.word_counts
         self.sampling = Sampling.of(self.counts, model.settings)
-        self._lengths = corpus.ends - corpus.starts
+        self._lengths = by_blocks(
+            lambda block: (corpus.ends[block] - corpus.starts[block]).astype(np.int32), len(corpus)
+        )
+        self._warmup_share = warmup_share(int(self.counts.sum()), len(self.counts))
         # From an order that the texts decide, so that the order of the rows alters no vector.
         rng = np.random.default_rng([model.settings.seed, 1])
-        self._pieces = cut_pieces(self._lengths[corpus.shuffled], rng)
-        self._pieces[:, 0] = corpus.shuffled[self._pieces[:, 0]]
+        pieces = cut_pieces(self._lengths[corpus.shuffled], rng)
+
+        def in_corpus(block: slice) -> np.ndarray:
+            return np.column_stack([corpus.shuffled[pieces[block, 0]], pieces[block, 1]])
+
+        self._pieces = by_blocks(in_corpus, len(pieces), model.settings.threads)
         self._phase: tuple[bool, Job, np.ndarray] | None = None
 
     def run(self, stage: Stage) -> None:
@@ -98,6 +106,7 @@ class Fit:
         began = time.perf_counter()
         model, settings = self.model, self.model.settings
         if self._phase is None or self._phase[0] != stage.warmup:
+            self._phase = None  # Its arrays go first.
             self._phase = (stage.warmup, *self.prepare(stage.warmup))
         _, job, chunks = self._phase
         uses = {_kernel.WORD_PRIOR: self.counts * self.sampling.keep}
@@ -105,11 +114,13 @@ class Fit:
             words = model.membership.pairs[:, 1]
             uses[_kernel.OFFSET_PRIOR] = model.membership.uses * self.sampling.keep[words]
         periods = -(-len(model.parameters.target.rows) // len(model.words))
-        tasks, closing = stage_tasks(stage, chunks, uses, periods, settings.seed)
-        done = self.bar.done
-        totals = run(job, tasks, lambda tokens: self.bar.update(done + tokens))
+        share, done = self._warmup_share if stage.warmup else 1, self.bar.done
+        tasks, closing = stage_tasks(
+            stage, chunks, uses, periods, settings.seed, job.periods_at_once, share
+        )
+        totals = run(job, tasks, lambda tokens: self.bar.update(done + tokens / share))
         totals.update(run(job, closing))
-        self.bar.update(done + totals["tokens"])
+        self.bar.update(done + totals["tokens"] / share)
 
         loss = -(totals["positive"] + totals["negative"]) / max(totals["scored"], 1)
         # Untrained rows without a bias lose log 2 a candidate: far worse is no noise.
@@ -129,6 +140,8 @@ class Fit:
         """The job and the chunks of a phase. The warm-up's chunks mix all periods."""
         model, corpus, sampling = self.model, self.corpus, self.sampling
         settings, membership = model.settings, model.membership
+        if warmup:
+            sampling = replace(sampling, full_step=sampling.full_step / self._warmup_share)
         tokens = int(self._lengths.sum())
         threads = min(settings.threads, max(tokens // TOKENS_A_THREAD, 1))
         window = min(settings.window, int(self._lengths.max()))
@@ -139,9 +152,10 @@ class Fit:
             chunk_size(tokens, threads, work),
             None if warmup else period_layers(model, corpus),
             membership.codes(corpus) if membership else None,
+            threads,
         )
         chunks["hot"] = sampling.hot_words(chunks["tokens"])
-        target_rate, target_links = self._word_rows()
+        target_rate, target_links = self._word_rows(sampling)
         codes = [feature.codes(corpus) for feature in model.features]
         first, last = plan_stages(settings)[-1].phase
         side_rate = TARGET_SIDE_RATE if settings.side == "target" else 1.0
@@ -188,17 +202,17 @@ class Fit:
         self.fixed.hold(job)
         return job, chunks
 
-    def _word_rows(self) -> tuple[np.ndarray, np.ndarray]:
+    def _word_rows(self, sampling: Sampling) -> tuple[np.ndarray, np.ndarray]:
         """The step multiplier and the links of each row of ρ."""
         model, target = self.model, self.model.parameters.target
         if model.walk is not None:
             first = model.shrinkage if model.settings.shrinkage is None else 0
-            every = (model.shrinkage - first) / len(target.cells)
+            every = (model.shrinkage - first) / target.periods
             links = prior.walk_links(target, model.walk, every, first)
-            return self.sampling.target_rate(target.owners), links
-        uses = target.totals(self.corpus.counts if len(target.cells) > 1 else self.counts[None])
-        rates = self.sampling.target_rate(target.owners, ratio(uses, self.counts[target.owners]))
-        kept, settled = self.fixed.kept, SETTLED_RATE if len(target.cells) > 1 else 1
+            return sampling.target_rate(target.owners), links
+        uses = target.totals(self.corpus.sparse_counts if target.periods > 1 else self.counts[None])
+        rates = sampling.target_rate(target.owners, ratio(uses, self.counts[target.owners]))
+        kept, settled = self.fixed.kept, SETTLED_RATE if target.periods > 1 else 1
         rates *= relearning(prior.retention(target, uses) if kept is None else kept, settled)
         return rates, prior.measured_links(target, model.shrinkage)
 
@@ -215,5 +229,5 @@ class Fit:
         return rates * relearning(offsets.scale), links
 
     def _value_rates(self, codes: np.ndarray, values: list[str]) -> np.ndarray:
-        tokens = np.bincount(codes + 1, self._lengths, len(values) + 1)
+        tokens = tally(codes + 1, len(values) + 1, self._lengths)
         return np.float32(VALUE_RATE) * step_sizes(tokens[1:] / tokens.sum(), RARE_VALUE)

@@ -4,6 +4,7 @@ import logging
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from fastdbe.corpus import Corpus
 from fastdbe.embeddings.communities import Communities
@@ -19,7 +20,6 @@ logger = logging.getLogger(__name__)
 MIN_USES = 10
 #: Past this size, only the pairs of community and word with the most uses get one.
 MAX_OFFSET_BYTES = 2_500_000_000
-_CELLS_AT_ONCE = 16_000_000
 
 
 def most_slots(periods: int, dim: int) -> int:
@@ -38,23 +38,24 @@ def own_communities(model: Embeddings, corpus: Corpus) -> Communities | None:
 def find_communities(corpus: Corpus, column: str, layers: int, dim: int) -> Communities:
     """The communities of `column`, with slots for offsets over `layers` periods."""
     codes, names = used_values(corpus, column)
-    periods, words = len(corpus.periods), len(corpus.words)
-    step = max(_CELLS_AT_ONCE // (periods * words), 1)
-    cells, sizes, pairs, uses = [], [], [], []
-    for first in range(0, len(names), step):
-        size = min(step, len(names) - first)
-        inside = (first <= codes) & (codes < first + size)
-        groups = np.where(inside, (codes - first) * periods + corpus.period_ids, -1)
-        counts = corpus.count_by(groups.astype(np.int32), size * periods)
-        for index, own in enumerate(counts.reshape(size, periods, words), first):
-            period, word = np.nonzero(own)
-            count = np.minimum(own[period, word], np.iinfo(np.int32).max)
-            cells.append(np.column_stack([period, word, count]).astype(np.int32))
-            sizes.append(len(word))
-            total = own.sum(axis=0)
-            word = np.flatnonzero(total >= MIN_USES)
-            pairs.append(np.column_stack([np.full(len(word), index), word]).astype(np.int32))
-            uses.append(total[word])
+    periods = len(corpus.periods)
+    dated = np.where(codes >= 0, codes * np.int64(periods) + corpus.period_ids, -1)
+    groups, distinct = pd.factorize(dated, sort=True)
+    missing = int(len(distinct) and distinct[0] < 0)
+    counts = corpus.count_sparsely(groups - missing, len(distinct) - missing)
+    owners, period = np.divmod(distinct[missing:], periods)
+    firsts, pairs, uses = np.searchsorted(owners, np.arange(len(names) + 1)), [], []
+    for index in range(len(names)):
+        total = counts.between(firsts[index], firsts[index + 1])
+        word = np.flatnonzero(total >= MIN_USES)
+        pairs.append(np.column_stack([np.full(len(word), index), word]).astype(np.int32))
+        uses.append(total[word])
+    cells = np.empty((len(counts.words), 3), np.int32)
+    cells[:, 0], cells[:, 1] = (
+        np.repeat(period.astype(np.int32), np.diff(counts.edges)),
+        counts.words,
+    )
+    cells[:, 2] = np.minimum(counts.values, np.iinfo(np.int32).max)
     order = np.argsort(-np.concatenate(uses), kind="stable")
     kept = order[: most_slots(layers, dim)]
     logger.info("offsets for %d of %d pairs of community and word", len(kept), len(order))
@@ -63,8 +64,8 @@ def find_communities(corpus: Corpus, column: str, layers: int, dim: int) -> Comm
         names,
         pairs=np.concatenate(pairs)[kept],
         uses=np.concatenate(uses)[kept],
-        cells=np.concatenate(cells),
-        edges=np.cumsum([0, *sizes]),
+        cells=cells,
+        edges=counts.edges[firsts],
     )
 
 

@@ -6,7 +6,9 @@ word and step. A number instead gives all words a row in each period, and the pa
 
 import numpy as np
 
-from fastdbe.engine.parameters import Chains
+from fastdbe.corpus.counts import DENSE_CELLS, Counts
+from fastdbe.engine.parameters import Chains, new_rows
+from fastdbe.engine.stretches import Stretches
 from fastdbe.support.arrays import ratio
 from fastdbe.usage import Steps
 
@@ -34,7 +36,10 @@ def correlation(distance: np.ndarray, chance: np.ndarray | float = 1) -> np.ndar
 
 def decays(steps: Steps) -> np.ndarray:
     """−log φ: periods × chains. Along a straight path, the φ multiply to its ends' correlation."""
-    return steps.pace * -np.log(correlation(steps.distance, steps.chance), dtype=np.float32)
+    decay = np.zeros((len(steps.pace), steps.n_chains), np.float32)
+    whole = -np.log(correlation(steps.distance, steps.chance), dtype=np.float32)
+    decay[:, steps.chains] = steps.pace * whole
+    return decay
 
 
 def offset_scales(offsets: Chains, gaps: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -51,6 +56,25 @@ def cut_chains(decay: np.ndarray, counts: np.ndarray, dim: int) -> Chains:
     chains = Chains.cut(steps > 0, dim)
     chains.persistence[chains.cells["row"][steps > 0]] = np.exp(-steps[steps > 0])
     return chains
+
+
+def cut_stretches(steps: Steps, counts: Counts, dim: int) -> Stretches:
+    """The same for words, of which only those that moved get a column, some at a time."""
+    n, size = steps.n_chains, max(DENSE_CELLS // len(counts), 1)
+    owners, begins, persistence = [np.arange(n)], [np.zeros(n, int)], [np.zeros(n, np.float32)]
+    for own in (slice(first, first + size) for first in range(0, len(steps.chains), size)):
+        gathered = gather_steps(decays(steps.part(own)), counts.columns(steps.chains[own]))
+        periods, columns = np.nonzero(gathered)
+        owners.append(steps.chains[own][columns])
+        begins.append(periods)
+        persistence.append(np.exp(-gathered[periods, columns]))
+    order = np.argsort(np.concatenate(owners), kind="stable")
+    return Stretches(
+        new_rows(len(order), dim),
+        np.concatenate(persistence)[order],
+        np.concatenate(begins, dtype=np.int32)[order],
+        counts,
+    )
 
 
 def gather_steps(decay: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -14,10 +14,14 @@ ROUNDS = 16
 #: rows then move little, and the prior costs a fixed small share however many periods there are.
 USES_A_STEP = 16
 PRIOR_ROWS_A_TASK = 20_000
+#: Where periods must take turns, a stage has at least this many, so that each meets every rate.
+TURNS = 32
 #: Each phase decays to zero; the main phase starts at this share of the learning rate.
 MAIN_START = 0.3
 #: Past this many tokens the default epochs fall with the root of the size, down to the fewest.
 SMALL_CORPUS, FEWEST_EPOCHS = 2.5e6, 3
+#: An epoch of the warm-up reads at most so many tokens for each word, or so many in all if more.
+WARMUP_TOKENS_A_WORD, WARMUP_TOKENS = 2_000, 100_000_000
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,15 @@ def default_epochs(tokens: int) -> int:
     return max(
         int(Settings.epochs * (SMALL_CORPUS / max(tokens, SMALL_CORPUS)) ** 0.5), FEWEST_EPOCHS
     )
+
+
+def warmup_share(tokens: int, words: int) -> float:
+    """The share of a corpus that each epoch of the warm-up draws: one vector a word needs no more.
+
+    >>> warmup_share(25_000_000, 50_000), warmup_share(1_000_000_000, 50_000)
+    (1.0, 0.1)
+    """
+    return min(max(WARMUP_TOKENS_A_WORD * words, WARMUP_TOKENS) / max(tokens, 1), 1.0)
 
 
 def phase_stages(start: float, end: float, warmup: bool, rate: float) -> list[Stage]:
@@ -95,16 +108,33 @@ def _prior_tasks(
     return tasks, now
 
 
+def _in_turns(tasks: np.ndarray, periods: int, size: int, rng: np.random.Generator) -> np.ndarray:
+    """Order shuffled tasks so that random sets of `size` periods take turns."""
+    sets, size = -(-periods // size), max(size - 1, 1)  # Prior steps count as the first period's.
+    rounds = np.arange(len(tasks)) * -(-TURNS // sets) // len(tasks)
+    turns = np.array([rng.permutation(periods) // size for _ in range(rounds[-1] + 1)])
+    return tasks[np.lexsort([turns[rounds, tasks["period"]], rounds])]
+
+
 def stage_tasks(
-    stage: Stage, chunks: np.ndarray, priors: dict[int, np.ndarray], periods: int, seed: int
+    stage: Stage,
+    chunks: np.ndarray,
+    priors: dict[int, np.ndarray],
+    periods: int,
+    seed: int,
+    at_once: int = 0,
+    share: float = 1,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The stage's tasks in order, and the prior steps that must wait until those are done.
 
-    `priors` maps each kind of prior to how often its chains are used in an epoch.
+    `priors` maps each kind of prior to how often its chains are used in an epoch. The kernel can
+    take so many periods `at_once`, or with 0 all. An epoch reads this `share` of the chunks.
     """
     rng = np.random.default_rng([seed, int(stage.start), stage.warmup])
     tasks = chunks[rng.permutation(len(chunks))]
-    tasks = tasks[: int(np.ceil(len(tasks) * (stage.end - stage.start)))]
+    tasks = tasks[: int(np.ceil(len(tasks) * share * (stage.end - stage.start)))]
+    if at_once and (n := int(chunks["period"].max()) + 1) > at_once:
+        tasks = _in_turns(tasks, n, at_once, rng)
     done = np.cumsum(tasks["tokens"], dtype=np.float64) - tasks["tokens"] / 2
     times = stage.start + (stage.end - stage.start) * done / tasks["tokens"].sum(dtype=np.float64)
     tasks["kind"], tasks["rate"] = _kernel.TRAIN, stage.rate(times)

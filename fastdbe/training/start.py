@@ -5,10 +5,12 @@ import logging
 import numpy as np
 
 from fastdbe.corpus import Corpus
+from fastdbe.corpus.counts import Counts
 from fastdbe.embeddings.communities import Communities
 from fastdbe.embeddings.embeddings import Embeddings
 from fastdbe.embeddings.settings import Settings
 from fastdbe.engine.parameters import Chains, Parameters, copy_rows, new_rows
+from fastdbe.engine.stretches import shrunk_shift
 from fastdbe.features import Feature
 from fastdbe.features.base import presence_patterns
 from fastdbe.pretrained import WordVectors
@@ -49,7 +51,7 @@ def blank_bias(counts: np.ndarray, noise: np.ndarray, settings: Settings) -> np.
 def new_model(corpus: Corpus, settings: Settings, pretrained: WordVectors | None) -> Embeddings:
     """A static model, ready for the warm-up."""
     dim, words = settings.dim, len(corpus.words)
-    counts = corpus.counts.sum(axis=0)
+    counts = corpus.word_counts
     if not counts.any():
         raise InputError("no document has a word of the vocabulary")
     noise = noise_weights(counts)
@@ -63,7 +65,7 @@ def new_model(corpus: Corpus, settings: Settings, pretrained: WordVectors | None
     return Embeddings(
         words=list(corpus.words),
         periods=list(corpus.periods),
-        counts=corpus.counts,
+        sparse_counts=corpus.sparse_counts,
         noise=noise,
         settings=settings,
         walk=None if isinstance(settings.smoothing, str) else settings.smoothing,
@@ -102,9 +104,24 @@ def frequency_shifts(counts: np.ndarray, exposure: np.ndarray) -> np.ndarray:
     """
     totals, counts = np.maximum(counts.sum(axis=0), 1), counts.astype(np.float32)
     expected = ratio(exposure, exposure.sum(axis=0)).astype(np.float32) * totals.astype(np.float32)
-    excess = ratio((counts - expected) ** 2, expected).sum(axis=0) - (expected > 0).sum(axis=0) + 1
-    pseudo = np.float32((totals + PSEUDO_USES) / (np.maximum(excess, 0) + PSEUDO_EXCESS))
-    return np.log((counts + pseudo) / (expected + pseudo), dtype=np.float32)
+    chi_square = ratio((counts - expected) ** 2, expected).sum(axis=0)
+    return shrunk_shift(counts, expected, _pseudo(totals, chi_square, (expected > 0).sum(axis=0)))
+
+
+def _pseudo(totals: np.ndarray, chi_square: np.ndarray, periods: np.ndarray | int) -> np.ndarray:
+    """The uses that shrink each word's shifts: few if its rate varies beyond chance."""
+    excess = np.maximum(chi_square - periods + 1, 0)
+    return ((totals + PSEUDO_USES) / (excess + PSEUDO_EXCESS)).astype(np.float32)
+
+
+def _word_pseudo(counts: Counts) -> np.ndarray:
+    """The same against an even rate. χ² = Σ count² / expected − total needs only the used cells."""
+    totals, tokens = np.maximum(counts.sum(axis=0), 1), counts.sum(axis=1)
+    squares = np.zeros(len(totals))
+    for period in np.flatnonzero(tokens).tolist():
+        words, values = counts.used(period)
+        squares[words] += np.square(values, dtype=float) * (tokens.sum() / tokens[period])
+    return _pseudo(totals, squares / totals - totals, int(np.count_nonzero(tokens)))
 
 
 def softmax_scale(model: Embeddings) -> int:
@@ -117,8 +134,7 @@ def leave_warmup(
 ) -> None:
     """Keep the static model, and add periods, features and communities."""
     settings, static, dim = model.settings, model.parameters, model.settings.dim
-    counts = layered(model.counts, model)
-    target = _word_chains(model, counts, found.words)
+    target = _word_chains(model, found.words)
     model.parameters = parameters = Parameters.plain(dim, copy_rows(static.context, dim), target)
     unthin(static.target, dim, sampling)
 
@@ -146,19 +162,22 @@ def layered(counts: np.ndarray, model: Embeddings) -> np.ndarray:
     return counts if model.settings.dynamic else counts.sum(axis=0, keepdims=True)
 
 
-def _word_chains(model: Embeddings, counts: np.ndarray, steps: Steps | None) -> Chains:
+def _word_chains(model: Embeddings, steps: Steps | None) -> Chains:
     """Each row starts from the part of the static vector that its own stretch of time supports."""
-    settings, dim = model.settings, model.settings.dim
+    settings, dim, counts = model.settings, model.settings.dim, model.sparse_counts
+    target: Chains
     if steps is not None:
-        target = prior.cut_chains(prior.decays(steps), counts, dim)
+        target = stretches = prior.cut_stretches(steps, counts, dim)
+        stretches.pseudo = _word_pseudo(counts) if settings.bias else None
     else:
-        target = Chains.cut(np.ones(counts.shape, bool), dim)
+        layers = counts.joined(np.arange(len(counts) if settings.dynamic else 1))
+        target = Chains.cut(np.ones(layers.shape, bool), dim)
+        if settings.bias:
+            target.cells["shift"] = frequency_shifts(layers, layers.sum(axis=1, keepdims=True))
     np.take(model.static.target.rows, target.owners, axis=0, out=target.rows, mode="clip")
     if steps is not None:
-        blank = blank_bias(counts.sum(axis=0), model.noise, settings)
+        blank = blank_bias(model.word_counts, model.noise, settings)
         forget(target, prior.retention(target, target.totals(counts)), blank, dim)
-    if settings.bias:
-        target.cells["shift"] = frequency_shifts(counts, counts.sum(axis=1, keepdims=True))
     return target
 
 
@@ -188,7 +207,11 @@ def _offset_chains(
 
 def community_shifts(model: Embeddings, membership: Communities, counts: np.ndarray) -> np.ndarray:
     """`frequency_shifts` of each slot, against what everybody's uses of its word predict."""
-    everybody, (community, word) = layered(model.counts, model), membership.pairs.T
+    community, (words, places) = (
+        membership.pairs[:, 0],
+        np.unique(membership.pairs[:, 1], return_inverse=True),
+    )
+    everybody = layered(model.sparse_counts.columns(words), model)
     tokens = layered(membership.tokens(len(model.periods)), model)
-    shares = ratio(tokens, everybody.sum(axis=1, keepdims=True)).astype(np.float32)
-    return frequency_shifts(counts, shares[:, community] * everybody[:, word])
+    shares = ratio(tokens, layered(model.period_tokens[:, None], model)).astype(np.float32)
+    return frequency_shifts(counts, shares[:, community] * everybody[:, places])

@@ -9,6 +9,7 @@ import numpy as np
 
 from fastdbe.corpus import Corpus
 from fastdbe.corpus.coding import align_periods, as_corpus, extended
+from fastdbe.corpus.counts import Counts
 from fastdbe.corpus.lemmas import with_forms_of
 from fastdbe.corpus.periods import merged_labels
 from fastdbe.embeddings.embeddings import Embeddings
@@ -169,7 +170,7 @@ def _grown(model: Embeddings, text: Corpus) -> Embeddings:
     return Embeddings(
         words=text.words,
         periods=text.periods,
-        counts=counts,
+        sparse_counts=Counts.of(counts),
         noise=noise,
         settings=model.settings,
         walk=None if auto else model.walk,

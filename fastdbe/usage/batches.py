@@ -38,7 +38,7 @@ def map_batches(
     tables = np.minimum(sizes, len(design.community_names) * periods) + periods
     costs = 4 * loops.WIDTH * (np.minimum(sizes, limit) + tables) + 8 * sizes
     # A small job still has batches for many threads, if they are large enough to be worth it.
-    budget = np.clip(costs.sum() / 32, BATCH_BYTES / 8, BATCH_BYTES)
+    budget = np.clip(costs.sum() / 32, BATCH_BYTES / 4, BATCH_BYTES)
     batches, results = list(_runs(costs, budget)), []
     loads = np.array([8 * sizes[first:last].sum() for first, last in batches])
 

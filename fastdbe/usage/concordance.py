@@ -81,7 +81,7 @@ class Concordance:
     """Finds the uses of any number of terms in one pass over the tokens, and keeps the latest."""
 
     def __init__(self, corpus: Corpus):
-        self.corpus, self.counts = corpus, corpus.counts.sum(axis=0)
+        self.corpus, self.counts = corpus, corpus.word_counts
         self._places: dict[int, np.ndarray] = {}
         self._all: Uses | None = None
 

@@ -26,7 +26,7 @@ def find_copies(corpus: Corpus, threads: int = 1) -> np.ndarray:
     >>> find_copies(Corpus.build([{"text": t, "time": 2020} for t in texts], min_count=1)) >= 0
     array([ True, False,  True,  True])
     """
-    counts, order = corpus.counts.sum(axis=0) + 1, corpus.shuffled
+    counts, order = corpus.word_counts + 1, corpus.shuffled
     surprisal = np.log(counts.sum() / counts).astype(np.float32)
     least = 2 * np.log(max(len(corpus), 1))
     spans = by_blocks(

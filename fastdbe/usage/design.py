@@ -13,6 +13,7 @@ import pandas as pd
 from fastdbe.corpus import Corpus
 from fastdbe.corpus.blocks import by_blocks, set_aside, stable_order, tally
 from fastdbe.corpus.canonical import in_sorted_order
+from fastdbe.corpus.counts import Counts
 from fastdbe.support.arrays import aligned
 from fastdbe.support.resources import in_threads
 from fastdbe.usage.controls import Control, Covariate, read_controls, stratify
@@ -41,7 +42,7 @@ class Design:
     rows: np.ndarray  # the record of each document or, where those are cut up, of each passage
     passages: np.ndarray | None  # each document's first
     span_of: np.ndarray  # each period's span
-    counts: np.ndarray  # periods × words
+    counts: Counts  # periods × words
     buckets: np.ndarray  # of each witness
     communities: np.ndarray  # of each witness
     community_names: list[str]  # sorted; none if the comparison has no communities
@@ -76,6 +77,11 @@ class Design:
     def totals(self) -> np.ndarray:
         """Each word's uses."""
         return np.asarray(self.counts.sum(axis=0))
+
+    @cached_property
+    def by_span(self) -> np.ndarray:
+        """The same in each span: spans × words."""
+        return self.counts.joined(self.span_starts)
 
     def share_counts(self, corpus: Corpus, threads: int) -> np.ndarray:
         """Each word's uses in equal shares of the records: up to one for each thread."""
@@ -166,14 +172,14 @@ def make_design(
         exposure = find_exposure(owners, spans, sizes, n_spans)
     kept = np.full(len(corpus), -1, np.int32)
     kept[numbers] = documents["period"]
-    counts = corpus.count_by(kept, n_periods)
+    counts = corpus.count_sparsely(kept, n_periods)
 
     def shifted_within(parts: np.ndarray, factor: float) -> np.ndarray:
         kept[numbers] = np.where(parts < PARTS, parts * n_spans + spans, -1)
         each = corpus.count_by(kept, PARTS * n_spans).reshape(PARTS, n_spans, -1)
         return np.logical_or.reduce([shifted_words(own, factor) for own in each])
 
-    by_span = np.add.reduceat(counts, np.flatnonzero(np.diff(span_of, prepend=-1)))
+    by_span = counts.joined(np.flatnonzero(np.diff(span_of, prepend=-1)))
     skipped = shifted_words(by_span)
     if controls:
         # A shift that the controls explain does no harm. One that is half there within strata does.
@@ -214,8 +220,8 @@ def plain_design(corpus: Corpus, documents: np.ndarray, counts: np.ndarray | Non
     records["number"], records["witness"] = documents, np.arange(n)
     gaps, periods = np.zeros(len(corpus.words) + 1, np.float32), np.zeros(1, np.int32)
     witnesses = np.zeros(n, np.uint8), np.zeros(n, np.int32), list[str](), np.empty((0, 1), "f4")
-    counts = np.zeros((1, len(corpus.words)), np.int64) if counts is None else counts[None]
-    return Design(records, documents[:0], None, periods, counts, *witnesses, gaps > 0, gaps)
+    uses = Counts.of(np.zeros((1, len(corpus.words)), int) if counts is None else counts[None])
+    return Design(records, documents[:0], None, periods, uses, *witnesses, gaps > 0, gaps)
 
 
 def _people(ranks: np.ndarray | None, documents: np.ndarray) -> np.ndarray:

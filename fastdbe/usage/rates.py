@@ -13,7 +13,9 @@ import numpy as np
 
 from fastdbe.corpus import Corpus
 from fastdbe.corpus.blocks import by_blocks
+from fastdbe.corpus.counts import Counts
 from fastdbe.support.arrays import ratio
+from fastdbe.usage.contrasts import run_of
 from fastdbe.usage.design import Design
 from fastdbe.usage.native import loops
 from fastdbe.usage.sample import Uses
@@ -23,14 +25,14 @@ from fastdbe.usage.shifted import rate_bounds
 class Rates(NamedTuple):
     """Some words' uses by period, and what the contrasts make of them."""
 
-    counts: np.ndarray  # periods × words
+    counts: Counts  # periods × words
     factors: np.ndarray  # 2 × cuts × words: each side's rate, weighted by |c|, over its plain one
     tokens: np.ndarray  # in each period
     nearest: np.ndarray  # to the start of each period: a cut between spans
 
     def sides(self, cuts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Before each word's cut and from it on: its uses, the same adjusted, and the tokens."""
-        before = np.sum(self.counts, axis=0, where=np.arange(len(self.counts))[:, None] < cuts)
+        before = self.counts.before(cuts)
         counts = np.array([before, self.counts.sum(axis=0) - before])
         early, factors = np.append(0, np.cumsum(self.tokens))[cuts], self.factors.swapaxes(0, 2)
         adjusted = counts * factors[np.arange(len(cuts)), self.nearest[cuts]].T
@@ -56,11 +58,13 @@ class Rates(NamedTuple):
         total, every = counts.sum(axis=0), np.arange(counts.shape[1])
         (so_far, rose), factors = np.zeros((2, len(total)), np.int64), np.full(len(total), -1.0)
         fits, cuts = np.full((2, len(total)), -np.inf), np.zeros((2, len(total)), np.int64)
-        for last, cut in pairwise(filled):
-            so_far += counts[last]
+        row = counts[int(filled[0]) if len(filled) else 0]
+        for last, cut in pairwise(filled.tolist()):
+            before, row = row, counts[cut]
+            so_far += before
             # Within a stretch without uses, the best cut lies at one of its ends.
             inner = filled[0] < last and cut < filled[-1]
-            words = np.flatnonzero(counts[last] + counts[cut] > 0) if inner else every
+            words = np.flatnonzero(before + row > 0) if inner else every
             sizes = np.array([[tokens[:cut].sum()], [tokens[cut:].sum()]])
             sides = np.array([so_far[words], (total - so_far)[words]])
             sides = sides * self.factors[:, self.nearest[cut], words]
@@ -101,28 +105,27 @@ class Frequency:
         if design.adjusted:
             self._weighted = self._totals[:, 2:4].sum(axis=0)[..., None]
 
-    def measure(self, uses: Uses) -> tuple[np.ndarray, np.ndarray]:
-        """The `counts` and the `factors` of `Rates`."""
-        design, n = self.design, len(uses.words)
-        if len(uses.extents):
-            cells = design.cells[uses.places[:, 0], 0] * n + np.repeat(
-                np.arange(n), np.diff(uses.offsets)
-            )
+    def measure(self, uses: Uses) -> tuple[np.ndarray | None, np.ndarray]:
+        """The `counts` and the `factors` of `Rates`. The design has the counts of single words."""
+        design, n, counts = self.design, len(uses.words), None
+        if len(uses.extents) == len(uses.places):
+            cells = design.cells[uses.places[:, 0], 0] * np.int64(n) + run_of(uses.offsets)
             counts = np.bincount(cells, minlength=len(design.counts) * n).reshape(-1, n)
-        else:
-            counts = design.counts[:, uses.words]
         if not design.adjusted:
             return counts, np.ones((2, len(design.span_starts), n), np.float32)
-        sides = np.array([1 - design.cuts.T, design.cuts.T])
+        starts, tokens = design.span_starts, design.by_span.sum(axis=1)
+        own = design.by_span[:, uses.words] if counts is None else np.add.reduceat(counts, starts)
+        sides = np.array([1 - design.cuts[starts].T, design.cuts[starts].T])
         weighted = self._contrasts.sum_sides(uses.offsets, uses.places)[..., : self.n_cuts]
         rates = ratio(weighted.transpose(1, 2, 0), self._weighted)
-        return counts, ratio(rates * (sides @ design.counts.sum(axis=1))[..., None], sides @ counts)
+        return counts, ratio(rates * (sides @ tokens)[..., None], sides @ own)
 
-    def rates(self, parts: Sequence[tuple[np.ndarray, np.ndarray]]) -> Rates:
-        """Join what `measure` gave."""
+    def rates(self, parts: Sequence[tuple[np.ndarray | None, np.ndarray]]) -> Rates:
+        """Join what `measure` gave for some terms, or for the whole vocabulary."""
         design, periods = self.design, np.arange(len(self.design.span_of))
-        counts, factors = (np.concatenate(part, axis=-1) for part in zip(*parts, strict=True))
-        starts = design.span_starts[1:]
+        tables = [counts for counts, _ in parts if counts is not None]
+        counts = Counts.of(np.hstack(tables)) if len(tables) == len(parts) else design.counts
+        factors, starts = np.concatenate([own for _, own in parts], -1), design.span_starts[1:]
         nearest = np.searchsorted((starts[1:] + starts[:-1]) / 2, periods)
         return Rates(counts, factors, design.counts.sum(axis=1), nearest)
 
@@ -190,7 +193,7 @@ class Frequency:
 
     @cached_property
     def _units(self) -> tuple[np.ndarray, float]:
-        """The tokens of each unit among which dates would be dealt, and the sum of their squares."""
+        """The tokens of each unit among which dates would be dealt, and their summed squares."""
         design, sizes = self.design, self._sizes
         if design.grouped and not len(design.exposure):
             firsts = np.searchsorted(design.cells[:, 1], np.arange(len(design.buckets), dtype="i4"))

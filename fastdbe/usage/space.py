@@ -60,7 +60,7 @@ class Space:
 
     def __init__(self, corpus: Corpus, context_vectors: np.ndarray | None, threads: int = 1):
         """Without `context_vectors`, the space awaits `fit`."""
-        self._counts = corpus.counts.sum(axis=0)
+        self._counts = corpus.word_counts
         if context_vectors is not None:
             self.fit(Material.of(corpus, threads), context_vectors, threads)
 
@@ -132,7 +132,11 @@ def _word_table(
     Vectors from a narrow window know a word's grammar better than its subject. A last row of zeros
     stands for a gap.
     """
-    (n, dim), weights, known = context_vectors.shape, material.weights, context_vectors.any(axis=1)
+    (n, dim), weights, known = (
+        context_vectors.shape,
+        material.weights,
+        np.asarray(context_vectors.any(axis=1)),
+    )
     table, rows = np.zeros((n + 1, dim + WIDTH), np.float32), _pieces(n)
     vectors, topics = table[:-1, :dim], table[:-1, dim:]
     shares = (counts**0.75 + 1) * known

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from fastdbe.support.arrays import ratio
 from fastdbe.usage.contrasts import as_segments, lay_out
@@ -17,22 +18,28 @@ from fastdbe.usage.usage import Usage, sample_size
 class Steps(NamedTuple):
     """The paths of words, or of words in communities."""
 
+    n_chains: int
+    chains: np.ndarray  # those that moved, which the others describe
     pace: np.ndarray  # periods × chains: each step's length as a share of `distance`
     distance: np.ndarray  # between the two periods that lie furthest apart, if there was a change
-    chance: np.ndarray  # that there was one; 0 unless the p-value is under LEVEL
+    chance: np.ndarray  # that there was one
 
     @classmethod
-    def still(cls, periods: int, chains: int) -> "Steps":
-        return cls(np.zeros((periods, chains), np.float32), np.zeros(chains), np.zeros(chains))
+    def of(cls, count: int, chains: np.ndarray, pace: np.ndarray, moved: pd.DataFrame) -> "Steps":
+        score, chance = moved[["score", "chance"]].to_numpy().T
+        return cls(count, chains, pace.T, ratio(score, chance), chance)
+
+    def part(self, own: slice) -> "Steps":
+        """Some of the chains that moved, numbered from 0."""
+        n = len(self.chains[own])
+        return Steps(n, np.arange(n), self.pace[:, own], self.distance[own], self.chance[own])
 
 
 def word_steps(usage: Usage, comparison: Comparison) -> Steps:
     """The paths behind the table of changes."""
     evidence = usage.evidence(comparison)
-    steps, moved = Steps.still(evidence.pace.shape[1], len(usage.corpus.words)), evidence.moved
-    steps.pace[:, moved["word"]], steps.chance[moved["word"]] = evidence.pace.T, moved["chance"]
-    steps.distance[moved["word"]] = ratio(moved["score"].to_numpy(), moved["chance"].to_numpy())
-    return steps
+    moved = evidence.moved
+    return Steps.of(len(usage.corpus.words), moved["word"].to_numpy(), evidence.pace, moved)
 
 
 def community_steps(
@@ -44,15 +51,13 @@ def community_steps(
     `slots` numbers the `count` pairs wanted, with -1 for the others: communities × words.
     """
     design, evidence = usage.design(comparison), usage.evidence(comparison)
-    steps, moved = Steps.still(len(design.span_of), count), evidence.moved
+    moved = evidence.moved
     chains = slots[moved["community"], moved["word"]]
     own = (chains >= 0) & (moved["p_apart"] < LEVEL).to_numpy()
-    score, chance = moved.loc[own, ["score", "chance"]].to_numpy().T
-    steps.pace[:, chains[own]], steps.chance[chains[own]] = evidence.pace[own].T, chance
-    steps.distance[chains[own]] = ratio(score, chance)
+    steps = Steps.of(count, chains[own], evidence.pace[own], moved[own])
 
     found, drift = evidence.figures, usage.drift(design)
-    parting, gaps = np.zeros(count + 1, bool), np.zeros_like(steps.pace)
+    parting, gaps = np.zeros(count + 1, bool), np.zeros((len(design.span_of), count), np.float32)
     parting[slots[found["community"], found["word"]]] = found["p_apart"] < LEVEL
 
     def measure(batch: Batch) -> None:

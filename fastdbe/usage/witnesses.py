@@ -45,7 +45,7 @@ def named_witnesses(corpus: Corpus, by: str | None) -> Witnesses:
 def _rank_witnesses(corpus: Corpus, codes: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
     """The `ranks` and `hashes` of witnesses that are `n` values of a column, and its gaps."""
     owners, gaps = codes.copy(), codes < 0
-    owners[gaps] = np.arange(n, n := n + np.count_nonzero(gaps), dtype=np.int32)
+    owners[gaps] = np.arange(n, n := n + int(gaps.sum()), dtype=np.int32)
     lengths, texts = np.zeros((2, n), np.uint64)
     for block in blocks(len(owners)):
         np.add.at(lengths, owners[block], mix(corpus.ends[block] - corpus.starts[block]))

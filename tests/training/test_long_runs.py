@@ -10,6 +10,7 @@ import pytest
 
 import fastdbe
 from fastdbe import InputError
+from fastdbe.corpus.counts import Counts
 from fastdbe.embeddings.file import encode
 from fastdbe.training import checkpoint, schedule, start
 from fastdbe.training.fit import Fit
@@ -176,10 +177,11 @@ def test_the_version_2_checkpoint_resumes(fixtures, tmp_path):
 
 def test_a_version_1_checkpoint_gets_the_thinning_of_today(posts_model):
     model = copy.deepcopy(posts_model)
-    model.counts = model.counts * (25_000_000 // model.counts.sum())
+    counts = model.counts * (25_000_000 // model.counts.sum())
     model.settings = replace(model.settings, subsample="auto")
-    model.counts[:, -1] = 2  # a word that is never thinned
-    counts, target = model.counts.sum(axis=0), model.parameters.target
+    counts[:, -1] = 2  # a word that is never thinned
+    model.sparse_counts = Counts.of(counts)
+    counts, target = model.word_counts, model.parameters.target
     then = Sampling.of(
         counts, replace(model.settings, subsample=5e-5 * (25e6 / counts.sum()) ** 1.5)
     )
