@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fastdbe.corpus import _count
-from fastdbe.corpus.blocks import blocks, by_blocks
+from fastdbe.corpus.blockwise import blocks, by_blocks
 from fastdbe.corpus.cells import Codes, pick
 from fastdbe.support.arrays import renumber
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastdbe.corpus.blocks import blocks, by_blocks, stable_order
+from fastdbe.corpus.blockwise import blocks, by_blocks, stable_order
 from fastdbe.engine._kernel import PIECE, TASK
 from fastdbe.support.resources import in_threads
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fastdbe.corpus import Corpus
-from fastdbe.corpus.blocks import by_blocks, tally
+from fastdbe.corpus.blockwise import by_blocks, tally
 from fastdbe.embeddings.communities import Communities
 from fastdbe.embeddings.embeddings import Embeddings
 from fastdbe.embeddings.likelihood import period_layers

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from fastdbe.corpus import Corpus
-from fastdbe.corpus.blocks import blocks, by_blocks, set_aside
+from fastdbe.corpus.blockwise import blocks, by_blocks, set_aside
 from fastdbe.corpus.canonical import mix
 from fastdbe.support.resources import in_threads
 from fastdbe.usage.native import loops

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from fastdbe.corpus import Corpus
-from fastdbe.corpus.blocks import by_blocks, set_aside, stable_order, tally
+from fastdbe.corpus.blockwise import by_blocks, set_aside, stable_order, tally
 from fastdbe.corpus.canonical import in_sorted_order
 from fastdbe.corpus.counts import Counts
 from fastdbe.support.arrays import aligned

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastdbe.corpus import Corpus
-from fastdbe.corpus.blocks import by_blocks
+from fastdbe.corpus.blockwise import by_blocks
 from fastdbe.corpus.counts import Counts
 from fastdbe.support.arrays import ratio
 from fastdbe.usage.contrasts import run_of

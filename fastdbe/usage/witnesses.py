@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastdbe.corpus import Corpus
-from fastdbe.corpus.blocks import blocks, by_blocks, set_aside, stable_order, tally
+from fastdbe.corpus.blockwise import blocks, by_blocks, set_aside, stable_order, tally
 from fastdbe.corpus.canonical import mix
 from fastdbe.usage.controls import WITHIN_SHARE
 from fastdbe.usage.native import loops
