@@ -62,8 +62,8 @@ cdef bint is_copy(
     const float *surprisal,
     float least,
 ) noexcept nogil:
-    cdef Py_ssize_t i, longer = max(n, m), most = min(MOST_EDITS, longer // 3, n, m)
-    cdef Py_ssize_t distance = -1 if longer - min(n, m) > most else edits(a, n, b, m, most)
+    """For two texts that `may_copy` each other."""
+    cdef Py_ssize_t i, longer = max(n, m), distance = edits(a, n, b, m, most_edits(n, m))
     cdef float total = 0
     if distance <= 0:
         return distance == 0
@@ -79,14 +79,50 @@ cdef inline int32_t root(int32_t *parent, int32_t i) noexcept nogil:
     return i
 
 
-def sign_documents(const int32_t[::1] tokens, const int64_t[:, ::1] spans):
-    """The signature of each document, given its start and end."""
-    cdef Py_ssize_t i, n = spans.shape[0]
-    cdef uint32_t[:, ::1] signatures = np.empty((n, HASHES + 1), np.uint32)
+cdef packed struct Text:
+    int64_t start
+    int32_t length
+    uint32_t sketch  # a bit for each of its words, by their hashes
+
+TEXT = np.dtype([("start", "i8"), ("length", "i4"), ("sketch", "u4")])
+
+
+def sketch_texts(const int32_t[::1] tokens, const int64_t[::1] starts, const int64_t[::1] ends):
+    """The record of each of some documents."""
+    cdef Py_ssize_t i, j, n = starts.shape[0]
+    result = np.empty(n, TEXT)
+    cdef Text[::1] texts = result
+    cdef uint32_t sketch
     with nogil:
         for i in range(n):
-            prefetch_text(&tokens[0], spans[min(i + AHEAD, n - 1), 0], spans[min(i + AHEAD, n - 1), 1])
-            sign(&tokens[0] + spans[i, 0], spans[i, 1] - spans[i, 0], &signatures[i, 0])
+            prefetch_text(&tokens[0], starts[min(i + AHEAD, n - 1)], ends[min(i + AHEAD, n - 1)])
+            sketch = 0
+            for j in range(starts[i], ends[i]):
+                sketch |= 1U << (<uint32_t> (tokens[j] + 2) * 0x9E3779B1U >> 27)
+            texts[i] = Text(starts[i], <int32_t> (ends[i] - starts[i]), sketch)
+    return result
+
+
+cdef inline Py_ssize_t most_edits(Py_ssize_t n, Py_ssize_t m) noexcept nogil:
+    return min(MOST_EDITS, max(n, m) // 3, n, m)
+
+
+cdef inline bint may_copy(Text a, Text b) noexcept nogil:
+    """Without reading them: an edit moves the length by at most one, and so the sketch each way."""
+    cdef Py_ssize_t only = max(count_bits(a.sketch & ~b.sketch), count_bits(b.sketch & ~a.sketch))
+    return max(only, a.length - b.length, b.length - a.length) <= most_edits(a.length, b.length)
+
+
+def sign_documents(const int32_t[::1] tokens, const Text[::1] texts):
+    """The signature of each document."""
+    cdef Py_ssize_t i, n = texts.shape[0]
+    cdef uint32_t[:, ::1] signatures = np.empty((n, HASHES + 1), np.uint32)
+    cdef Text later
+    with nogil:
+        for i in range(n):
+            later = texts[min(i + AHEAD, n - 1)]
+            prefetch_text(&tokens[0], later.start, later.start + later.length)
+            sign(&tokens[0] + texts[i].start, texts[i].length, &signatures[i, 0])
     return np.asarray(signatures)
 
 
@@ -121,7 +157,7 @@ def find_previous(const uint32_t[::1] hashes, uint32_t part, uint32_t parts, int
 
 def find_links(
     const int32_t[::1] tokens,
-    const int64_t[:, ::1] spans,
+    const Text[::1] texts,
     const int32_t[::1] previous,
     const int32_t[::1] parent,
     const float[::1] surprisal,
@@ -134,30 +170,40 @@ def find_links(
     Near copies must share words whose `surprisal` adds up to `least`.
     """
     cdef int32_t[:, ::1] links = np.empty((MOST_EDITS * (last - first), 2), np.int32)
-    cdef Py_ssize_t i, j, other, _, n = 0
+    cdef int32_t[256][2] pairs, likely
+    cdef Py_ssize_t start, i, j, k, depth, count, left, m, n = 0
     cdef const int32_t *text = &tokens[0]
     with nogil:
-        for i in range(first, last):
-            j = max(previous[min(i + 24, last - 1)], 0)
-            prefetch(&spans[j, 0])
-            prefetch(&parent[j])
-            prefetch(&previous[j])
-            j = min(i + 12, last - 1)
-            other = max(previous[j], 0)
-            if previous[j] >= 0 and -MOST_EDITS <= spans[j, 1] - spans[j, 0] - spans[other, 1] + spans[other, 0] <= MOST_EDITS:
-                prefetch(text + spans[j, 0])
-                prefetch(text + spans[other, 0])
-            j = previous[i]
-            # In a short text, two copies of one original may be linked only through a third.
-            for _ in range(MOST_EDITS if spans[i, 1] - spans[i, 0] < 3 * MOST_EDITS else 1):
-                if j < 0:
-                    break
-                if parent[i] != parent[j] and is_copy(
-                    text + spans[i, 0], spans[i, 1] - spans[i, 0],
-                    text + spans[j, 0], spans[j, 1] - spans[j, 0], &surprisal[0], least,
-                ):
-                    links[n, 0], links[n, 1], n = <int32_t> i, <int32_t> j, n + 1
-                j = previous[j]
+        # Some hundreds of chains are walked side by side, so that their cache misses overlap.
+        for start in range(first, last, 256):
+            count = 0
+            for i in range(start, min(start + 256, last)):
+                pairs[count][0], pairs[count][1] = <int32_t> i, previous[i]
+                count += previous[i] >= 0
+            for depth in range(MOST_EDITS):
+                for k in range(count):
+                    prefetch(&texts[pairs[k][1]])
+                    prefetch(&previous[pairs[k][1]])
+                left = m = 0
+                for k in range(count):
+                    i, j = pairs[k][0], pairs[k][1]
+                    likely[m][0], likely[m][1] = <int32_t> i, <int32_t> j
+                    m += may_copy(texts[i], texts[j])
+                    # In a short text, two copies of one original may be linked only through a third.
+                    pairs[left][0], pairs[left][1] = <int32_t> i, previous[j]
+                    left += (previous[j] >= 0) & (texts[i].length < 3 * MOST_EDITS)
+                count = left
+                for k in range(m):
+                    prefetch(&parent[likely[k][1]])
+                    prefetch(text + texts[likely[k][0]].start)
+                    prefetch(text + texts[likely[k][1]].start)
+                for k in range(m):
+                    i, j = likely[k][0], likely[k][1]
+                    if parent[i] != parent[j] and is_copy(
+                        text + texts[i].start, texts[i].length, text + texts[j].start, texts[j].length,
+                        &surprisal[0], least,
+                    ):
+                        links[n, 0], links[n, 1], n = <int32_t> i, <int32_t> j, n + 1
     return np.array(links[:n])
 
 

@@ -17,6 +17,7 @@ from fastdbe.support.arrays import aligned
 
 cdef extern from "contexts.h" nogil:
     void prefetch "__builtin_prefetch"(const void *address) noexcept
+    int count_bits "__builtin_popcount"(uint32_t bits) noexcept
     void add "row_add"(float *total, float scale, const float *row) noexcept
     void add_narrow "row_add_narrow"(float *total, float scale, const uint32_t *row) noexcept
     void assign "row_set"(float *out, float scale, const float *row) noexcept

@@ -24,6 +24,19 @@ cdef class Contrasts:
             contrast[k] = after[k] - expected[k] - mean[k]
         return after
 
+    @cython.final
+    cdef inline const float *read_use(self, const int32_t *use, Py_ssize_t left, float *contrast) noexcept nogil:
+        """`read` for a use. For some of those `left` it prefetches a cell, and then what that names."""
+        cdef Py_ssize_t record = use[2 * min(4 * AHEAD, left)]
+        prefetch(&self.cells[record, 0])
+        if self.means.shape[0] > 1:
+            prefetch(&self.strata[record])
+        if self.expected.shape[0] > 1:
+            record = use[2 * min(2 * AHEAD, left)]
+            prefetch(&self.expected[self.cells[record, 1], 0])
+            prefetch(&self.expected[self.cells[record, 1], SPANS - 1])
+        return self.read(use[0], contrast)
+
     def sum_records(self, const float[::1] sizes, const int32_t[:] groups, Py_ssize_t n):
         """For each of `n` groups of records, sums weighted by their `sizes`: of 1 before each cut
         and after it, of |c| on those two sides where it has their sign, of c and of c²."""
@@ -57,8 +70,7 @@ cdef class Contrasts:
                 for first in range(offsets[v], offsets[v + 1], 32):  # few enough for floats
                     memset(part, 0, sizeof(part))
                     for i in range(first, min(first + 32, offsets[v + 1])):
-                        prefetch(&self.cells[uses[min(i + 2 * AHEAD, uses.shape[0] - 1), 0], 0])
-                        after = self.read(uses[i, 0], c)
+                        after = self.read_use(&uses[i, 0], uses.shape[0] - 1 - i, c)
                         for k in range(SPANS):
                             c[k] = positive(c[k] * (2 * after[k] - 1))
                         for k in range(SPANS):
@@ -88,10 +100,8 @@ cdef class Contrasts:
             for v in range(offsets.shape[0] - 1):
                 run, before = 0, -1
                 for i in range(offsets[v], offsets[v + 1]):
-                    k = uses[min(i + 2 * AHEAD, uses.shape[0] - 1), 0]
-                    prefetch(&self.cells[k, 0])
-                    prefetch(&sizes[k if by_record else 0])
-                    self.read(uses[i, 0], c)
+                    prefetch(&sizes[uses[min(i + 2 * AHEAD, uses.shape[0] - 1), 0] if by_record else 0])
+                    self.read_use(&uses[i, 0], uses.shape[0] - 1 - i, c)
                     witness = self.cells[uses[i, 0], 1]
                     unit, total = uses[i, 0] if by_record else witness, &sums[v, buckets[witness], 0]
                     for k in range(SPANS):

@@ -29,12 +29,15 @@ def find_copies(corpus: Corpus, threads: int = 1) -> np.ndarray:
     counts, order = corpus.word_counts + 1, corpus.shuffled
     surprisal = np.log(counts.sum() / counts).astype(np.float32)
     least = 2 * np.log(max(len(corpus), 1))
-    spans = by_blocks(
-        lambda block: np.column_stack([corpus.starts[order[block]], corpus.ends[order[block]]]),
-        len(order),
-        threads,
+
+    def sketch(block: slice) -> np.ndarray:
+        return loops.sketch_texts(
+            corpus.tokens, corpus.starts[order[block]], corpus.ends[order[block]]
+        )
+
+    first = link_copies(
+        corpus.tokens, by_blocks(sketch, len(order), threads), surprisal, least, threads
     )
-    first = link_copies(corpus.tokens, spans, surprisal, least, threads)
     copied, copies = np.zeros(len(order), bool), np.empty(len(order), np.int32)
     copied[first[first != np.arange(len(first), dtype=np.int32)]] = True
     copies[order] = np.where(copied[first], first, -1)
@@ -42,17 +45,17 @@ def find_copies(corpus: Corpus, threads: int = 1) -> np.ndarray:
 
 
 def link_copies(
-    tokens: np.ndarray, spans: np.ndarray, surprisal: np.ndarray, least: float, threads: int = 1
+    tokens: np.ndarray, texts: np.ndarray, surprisal: np.ndarray, least: float, threads: int = 1
 ) -> np.ndarray:
-    """For each document, given its start and end, the first one that a chain of copies links it to.
+    """For each of the `texts` of `sketch_texts`, the first one that a chain of copies links it to.
 
     For each MinHash, a document is compared with the last one that had the same, or if it is short
     with the last few.
     """
-    n, parts = len(spans), 1 if len(spans) <= ONE_TABLE else 4
-    signatures = by_blocks(lambda block: loops.sign_documents(tokens, spans[block]), n, threads)
+    n, parts = len(texts), 1 if len(texts) <= ONE_TABLE else 4
+    signatures = by_blocks(lambda block: loops.sign_documents(tokens, texts[block]), n, threads)
     first, previous = np.arange(n, dtype=np.int32), np.empty(n, np.int32)
-    find = partial(loops.find_links, tokens, spans, previous, first, surprisal, least)
+    find = partial(loops.find_links, tokens, texts, previous, first, surprisal, least)
     for column in signatures.T[::-1]:  # Equal texts go first, which spares comparing them again.
         hashes = np.ascontiguousarray(column)
         for part in range(parts):

@@ -6,6 +6,7 @@ import fastdbe
 from fastdbe import Corpus
 from fastdbe.usage import find_copies
 from fastdbe.usage.copies import link_copies
+from fastdbe.usage.native import loops
 
 
 def edit_distance(a, b):
@@ -26,8 +27,8 @@ def test_pairs_are_linked_only_within_the_stated_distance():
             place = rng.integers(len(b) + 1)
             b[place : place + rng.integers(2)] = rng.integers(50, size=rng.integers(2))
         tokens, edges = np.array([*a, *b, 0], np.int32), np.cumsum([0, len(a), len(b)])
-        spans = np.column_stack([edges[:-1], edges[1:]])
-        linked.append(link_copies(tokens, spans, np.ones(50, "f4"), 0)[1] == 0)
+        texts = loops.sketch_texts(tokens, edges[:-1], edges[1:])
+        linked.append(link_copies(tokens, texts, np.ones(50, "f4"), 0)[1] == 0)
         near.append(edit_distance(a, b) <= min(4, max(len(a), len(b)) // 3))
     assert not np.any(np.array(linked) & ~np.array(near))
     assert sum(linked) > 0.9 * sum(near)
