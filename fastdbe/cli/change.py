@@ -63,7 +63,9 @@ Periods = Annotated[
     list[str] | None, typer.Option(help="A period; repeat for more.", show_default="all")
 ]
 FirstGroup = Annotated[str, typer.Argument(help="A value of the column, or several joined by `+`.")]
-SecondGroup = Annotated[str, typer.Argument(help="The other group.")]
+SecondGroup = Annotated[
+    str | None, typer.Argument(help="The other group.", show_default="all the other values")
+]
 Start = Annotated[str | None, typer.Option(help="The earlier period.", show_default="the first")]
 End = Annotated[str | None, typer.Option(help="The later period.", show_default="the last")]
 
@@ -91,11 +93,13 @@ def read_options(
     return {"by": by, "control": control, "where": read_where(where), "words": words or None}
 
 
-def read_groups(model: Model, column: str | None, a: str, b: str) -> tuple[Any, Any]:
+def read_groups(model: Model, column: str | None, a: str, b: str | None) -> tuple[Any, Any]:
     """Two groups from their arguments, in which `+` joins values unless it is part of one."""
     named = column or model.community
     values = model.require_corpus("groups").codes(named)[1] if named else []
-    one, other = (group if group in values else group.split("+") for group in (a, b))
+    one, other = (
+        group if group is None or group in values else group.split("+") for group in (a, b)
+    )
     return one, other
 
 
@@ -236,7 +240,7 @@ def community_changes(
 def differences(
     run: RunArgument,
     a: FirstGroup,
-    b: SecondGroup,
+    b: SecondGroup = None,
     period: Periods = None,
     column: Column = None,
     by: By = None,
@@ -246,7 +250,7 @@ def differences(
     top: TopOption = None,
     format: FormatOption = Format.table,
 ) -> None:
-    """Rank the words that two groups use differently."""
+    """Rank the words that two groups use differently, or one group and all the others."""
     model, options = open_run(run), read_options(by, control, where, words)
     groups = read_groups(model, column, a, b)
     table = model.differences(*groups, period or None, column=column, **options)
