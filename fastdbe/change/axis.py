@@ -31,7 +31,11 @@ def axis(
     """Place the uses of words or phrases between two lists of pole words, in each period.
 
     The poles' uses in the whole corpus make one ruler for all periods and groups, so a pole may be
-    absent from any of them. The drift that all words share is taken out.
+    absent from any of them. The drift that all words share is taken out. A use is read by what its
+    passage is about, and not by its grammar.
+
+    Each pole word is left out in turn and placed by the others. Poles of three or more words that
+    then do not keep to their sides raise an `InputError`, which names the words that fail.
 
     Args:
         group: A column, each of whose values gets a line.
@@ -41,6 +45,8 @@ def axis(
         `word`, any `group`, and `period`; `position`, which is -1 for uses like those of `low` and
         1 for uses like those of `high`; `low` and `high`, its 95% band over witnesses; and `count`.
         The position is missing without uses, and the band without two witnesses.
+        `attrs["left_out"]` has each pole word's position by the others, and `collocates_low` and
+        `collocates_high` there are the context words that most mark each end.
 
     >>> model.axis("mask", ["halloween", "costume"], ["virus", "vaccine"], group="party").shape
     (8, 7)

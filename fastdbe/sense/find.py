@@ -13,10 +13,10 @@ from fastdbe.encoder import EncodedUsage, Encoder
 from fastdbe.sense.clusters import Points, divide, fold_order
 from fastdbe.sense.result import Senses, checked_names
 from fastdbe.sense.sample import Sample
-from fastdbe.sense.views import Views, surroundings, views_of
+from fastdbe.sense.views import Views, views_of
 from fastdbe.support.arrays import unit
 from fastdbe.support.errors import InputError, check_integer
-from fastdbe.usage import Comparison, Scope, as_tuple, find_term, find_terms
+from fastdbe.usage import Comparison, Scope, as_tuple, find_term, find_terms, surroundings
 
 if TYPE_CHECKING:
     from fastdbe.change.analysis import Analysis

@@ -16,10 +16,9 @@ from fastdbe.change.selection import Lines
 from fastdbe.change.uses import quote, use_table
 from fastdbe.sense.sample import Sample
 from fastdbe.sense.shares import TRENDS, Votes, bands, trends, votes
-from fastdbe.sense.views import subset
 from fastdbe.support.blas import one_blas_thread
 from fastdbe.support.errors import InputError, check_integer, listed
-from fastdbe.usage import as_tuple
+from fastdbe.usage import as_tuple, subset
 
 
 @dataclass(frozen=True, eq=False, repr=False)

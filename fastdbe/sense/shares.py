@@ -9,9 +9,8 @@ import pandas as pd
 
 from fastdbe.change.answers import published
 from fastdbe.sense.sample import Sample
-from fastdbe.sense.views import subset
 from fastdbe.support.arrays import ratio
-from fastdbe.usage import LEVEL, Batch
+from fastdbe.usage import LEVEL, Batch, subset
 
 TRENDS = "steady", "lost", "gained"
 #: A sense is gained or lost only if its share moves this far, with a p-value under this. People

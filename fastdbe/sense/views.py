@@ -11,17 +11,15 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from fastdbe.corpus import Corpus
 from fastdbe.support.arrays import ratio, unit
-from fastdbe.usage import Batch, Space, Usage
+from fastdbe.usage import DISTANCES, Batch, Space, Usage, as_bags, subset, surroundings
 
-REACH, DIMENSIONS = 30, 64  # words on each side, and coordinates, of the topical view
+DIMENSIONS = 64  # of the topical view
 # A word of this frequency counts half: its weight is a smooth inverse frequency.
 COMMON = 3e-3
 # The views are fitted to so many uses of each of the commonest words, the topical one to a part.
 WORDS, USES_EACH, TOPICAL_USES = 6_000, 32, 48_000
-_STEPS = np.r_[-REACH:0, 1 : REACH + 1]
-_NEARNESS = (np.abs(_STEPS) ** -0.5).astype(np.float32)
+_NEARNESS = (DISTANCES**-0.5).astype(np.float32)
 _FITTING = threading.Lock()
 _FITTED: WeakKeyDictionary[Usage, Views] = WeakKeyDictionary()
 
@@ -32,17 +30,6 @@ def views_of(usage: Usage) -> Views:
         if usage not in _FITTED:
             _FITTED[usage] = Views(usage)
         return _FITTED[usage]
-
-
-def surroundings(corpus: Corpus, batch: Batch) -> np.ndarray:
-    """The words round each use: uses × 2 REACH. Gaps, and the word itself, are -1."""
-    starts, ends = corpus.starts[batch.documents, None], corpus.ends[batch.documents, None]
-    first, extents = starts + batch.places[:, None], batch.extents[:, None]
-    at = first + _STEPS + (_STEPS > 0) * (extents - 1)
-    words = corpus.tokens.take(at, mode="clip")
-    own = np.where(extents == 1, corpus.tokens[first], -1)
-    words[(at < starts) | (at >= ends) | (words == own)] = -1
-    return np.asarray(words)
 
 
 class Views:
@@ -98,20 +85,9 @@ class Views:
         return unit((batch.contexts - self._average) @ self._whitening)
 
 
-def subset(batch: Batch, rows: np.ndarray) -> Batch:
-    """Some rows of a batch, in their order, as the uses of one word."""
-    parts = [part[rows] for part in batch[2:]]
-    return Batch(batch.words[:1], np.array([0, len(parts[0])]), *parts)
-
-
 def _sum_rows(rows: np.ndarray, windows: np.ndarray) -> np.ndarray:
     """The direction of each window's sum, in which nearer words count more."""
-    from scipy.sparse import csr_array
-
-    known = windows >= 0
-    edges = np.append(0, np.cumsum(np.count_nonzero(known, axis=1))).astype(np.int32)
-    cells = np.broadcast_to(_NEARNESS, windows.shape)[known], windows[known], edges
-    return unit(csr_array(cells, (len(windows), len(rows))) @ rows)
+    return unit(as_bags(windows, _NEARNESS, len(rows)) @ rows)
 
 
 def _whitening(covariance: np.ndarray) -> np.ndarray:

@@ -30,6 +30,14 @@ def ratio(
     return np.where(valid, above / np.where(valid, below, 1), 0)
 
 
+def cross_table(
+    rows: np.ndarray, columns: np.ndarray, terms: np.ndarray, *shape: int
+) -> np.ndarray:
+    """The sum of the `terms` in each row and column."""
+    cells = rows.astype(np.int64) * shape[1] + columns
+    return np.bincount(cells, terms, shape[0] * shape[1]).reshape(shape)
+
+
 def spread(per_value: Sequence[int] | np.ndarray, codes: np.ndarray) -> np.ndarray:
     """`per_value[codes]` as int32, where the code -1 stays -1."""
     return np.append(np.asarray(per_value, np.int32), np.int32(-1))[codes]

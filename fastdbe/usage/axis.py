@@ -1,18 +1,20 @@
-"""Place uses on the line between the mean contexts of two lists of words."""
+"""Place uses on the ruler between two lists of words."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from fastdbe.support.arrays import ratio
-from fastdbe.support.errors import InputError
+from fastdbe.support.arrays import cross_table
 from fastdbe.usage.concordance import Term
 from fastdbe.usage.controls import Covariate, read_controls, stratify
 from fastdbe.usage.distance import LEVEL
 from fastdbe.usage.native import loops
+from fastdbe.usage.ruler import Bags, Ruler, check_poles, make_ruler
 from fastdbe.usage.sample import USES, Batch, Cells
 from fastdbe.usage.scope import Comparison, Scope
+from fastdbe.usage.sides import SHOWN
+from fastdbe.usage.surroundings import subset
 from fastdbe.usage.usage import Usage
 
 MOST_STRATA = 600
@@ -21,7 +23,8 @@ MOST_STRATA = 600
 class Axis:
     """One ruler between two `poles`, for all periods and for the lines of any column `group`.
 
-    `attrs` says what was controlled in the words placed so far.
+    `attrs` says what was controlled in the words placed so far, where each pole word lies when it
+    is left out, and which context words mark each end.
     """
 
     def __init__(
@@ -30,23 +33,38 @@ class Axis:
         self._usage, self._design = usage, usage.design(Comparison(scope=Scope(scope.by)))
         self._covariates, notes = read_controls(usage.corpus, usage.controls, scope, group)
         notes += self._design.notes * self._design.provisional
-        self.attrs: dict[str, Any] = {"by": self._design.by, "control": [], "notes": notes}
-        self._ruler = make_ruler(*(self._sample(pole, 2 * USES) for pole in poles))
+        self._bags, terms = usage.remember(Bags, self._design), [*poles[0], *poles[1]]
+        batch = usage.sample(self._design, terms, 2 * USES, damped=False)
+        sides = np.where(batch.words < len(poles[0]), -1, 1)
+        self._ruler = ruler = make_ruler(self._bags, batch, sides)
+        names = [terms[i].name for i in batch.words]
+        self.attrs: dict[str, Any] = {
+            "by": self._design.by,
+            "control": [],
+            "notes": notes + check_poles(names, sides, ruler.left_out),
+            "left_out": {
+                name: None if np.isnan(position) else position
+                for name, position in zip(names, ruler.left_out.tolist(), strict=True)
+            },
+        }
+        for end, cues in (("low", -ruler.cues), ("high", ruler.cues)):
+            best = np.argsort(-cues)[: min(2 * SHOWN, np.count_nonzero(cues > 0))]
+            self.attrs[f"collocates_{end}"] = [
+                usage.corpus.words[i] for i in self._bags.words[best]
+            ]
 
     def positions(self, term: Term, cells: Cells, counts: np.ndarray) -> np.ndarray:
         """The rows of `place`, given the term's `counts` in `cells` of lines × periods."""
-        batch = self._sample([term], USES * max(10, int(np.count_nonzero(counts)) // 10), cells)
-        values = np.full((3, len(counts)), np.nan)
-        if len(batch.words):
+        limit = USES * max(10, int(np.count_nonzero(counts)) // 10)
+        batch = self._usage.sample(self._design, [term], limit, cells, damped=False)
+        (bags, spans, weights), values = self._bags.of(batch), np.full((3, len(counts)), np.nan)
+        if len(kept := np.flatnonzero(weights)):
+            batch = subset(batch, kept)
             filled, own = np.unique(cells(batch.documents), return_inverse=True)
             strata = self._strata(batch, divmod(filled[own], len(self._design.span_of)))
-            values[:, filled] = place(self._ruler, batch, own, strata)
+            values[:, filled] = place(self._ruler, batch, bags[kept], spans[kept], own, strata)
         values[1:] += np.nan if self._design.provisional else 0
         return values
-
-    def _sample(self, terms: Sequence[Term], *options: Any) -> Batch:
-        batch = self._usage.sample(self._design, terms, *options, damped=False)
-        return self._usage.drift(self._design).centre(self._design, batch)
 
     def _strata(self, batch: Batch, across: Iterable[np.ndarray]) -> np.ndarray:
         """The uses' strata, which must overlap `across` the lines and the periods."""
@@ -62,40 +80,9 @@ class Axis:
         return strata * min(MOST_STRATA, strata.max() + 1) // (strata.max() + 1)
 
 
-class Ruler(NamedTuple):
-    """A context x lies at x @ directions[0] + shifts[0], with the poles at -1 and 1.
-
-    Row b + 1 of each is the same ruler, made without the witnesses of bucket b.
-    """
-
-    directions: np.ndarray
-    shifts: np.ndarray
-
-
-def make_ruler(low: Batch, high: Batch) -> Ruler:
-    """The ruler between two poles, in each of which all words weigh alike."""
-    start, end = _pole(low), _pole(high)
-    lengths = np.vecdot(end - start, end - start)
-    if not lengths[0] > 1e-9:
-        raise InputError("the two poles are used alike, or not at all: choose other words")
-    directions = 2 * ratio(end - start, lengths[:, None])
-    return Ruler(directions, -np.vecdot(directions, start + end) / 2)
-
-
-def _pole(batch: Batch) -> np.ndarray:
-    n, buckets = len(batch.words), loops.MAX_BUCKETS
-    cells = np.repeat(np.arange(n) * buckets, np.diff(batch.offsets))
-    cells += batch.buckets
-    sums, masses = loops.sum_groups(batch.contexts, batch.weights, cells, n * buckets)
-    sums, masses = sums.reshape(n, buckets, loops.WIDTH), masses.reshape(n, buckets, 1)
-    sums, masses = (
-        part.sum(axis=1, keepdims=True, dtype=float) - np.pad(part, [(0, 0), (1, 0), (0, 0)])
-        for part in (sums, masses)
-    )
-    return ratio(ratio(sums, masses).sum(axis=0), np.count_nonzero(masses, axis=0))
-
-
-def place(ruler: Ruler, batch: Batch, cells: np.ndarray, strata: np.ndarray) -> np.ndarray:
+def place(
+    ruler: Ruler, batch: Batch, bags: Any, spans: np.ndarray, cells: np.ndarray, strata: np.ndarray
+) -> np.ndarray:
     """The mean position of the uses in each cell, and its 95% band: 3 × cells.
 
     `cells` and `strata` number the uses from 0, and no cell is empty. The positions are
@@ -106,12 +93,17 @@ def place(ruler: Ruler, batch: Batch, cells: np.ndarray, strata: np.ndarray) -> 
     from scipy.special import stdtrit
 
     weights, buckets, n_buckets = batch.weights.astype(float), batch.buckets, loops.MAX_BUCKETS
-    values = batch.contexts @ ruler.directions[0] + ruler.shifts[0]
-    sums, masses = loops.sum_groups(batch.contexts, batch.weights, cells, cells.max() + 1)
-    means = sums / masses[:, None] @ ruler.directions.T + ruler.shifts
 
     def table(rows: np.ndarray, columns: np.ndarray, terms: np.ndarray, n: int) -> np.ndarray:
-        return np.asarray(csr_array((terms, (rows, columns)), (rows.max() + 1, n)).toarray())
+        return cross_table(rows, columns, terms, rows.max() + 1, n)
+
+    values, masses = (
+        bags @ ruler.directions[0] + ruler.shifts[0, spans],
+        np.bincount(cells, weights),
+    )
+    parts = weights / masses[cells]
+    means = csr_array((parts, (cells, np.arange(len(cells))))) @ bags @ ruler.directions.T
+    means += table(cells, spans, parts, ruler.shifts.shape[1]) @ ruler.shifts.T
 
     joint = table(cells, strata, weights, strata.max() + 1)
     mixes, sizes = joint / joint.sum(axis=1, keepdims=True), joint.sum(axis=0)
@@ -121,7 +113,7 @@ def place(ruler: Ruler, batch: Batch, cells: np.ndarray, strata: np.ndarray) -> 
     positions = means[:, 0] - (mixes - sizes / sizes.sum()) @ effects
     residuals = values - means[cells, 0] - effects[strata] + (mixes @ effects)[cells]
 
-    shares = table(cells, buckets, weights / masses[cells], n_buckets)
+    shares = table(cells, buckets, parts, n_buckets)
     # A bucket's residuals are too small by its share of the cell (Bell and McCaffrey's correction).
     scores = weights * residuals / np.sqrt(np.maximum(1 - shares[cells, buckets], 1e-6))
     by_cell, by_stratum = (table(rows, buckets, scores, n_buckets) for rows in (cells, strata))
