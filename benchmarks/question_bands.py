@@ -3,9 +3,11 @@
 python -m benchmarks.question_bands [PERIODS]
 
 Each period is a new draw of authors, each with a leaning of their own. Small and large periods
-alternate. The truth is the mean over the large ones, or 0 where the groups are alike.
+alternate. The truth is the mean over the large ones, or 0 where the groups are alike. The use of
+"mixed" follows the forum, and each party is mostly in one forum or the other, by turns.
 """
 
+import re
 import sys
 
 import numpy as np
@@ -28,7 +30,8 @@ def simulate(periods: int, seed: int = 0) -> fastdbe.Model:
             party, size = author % 2, rng.integers(1, 6)
             about = {"time": 1000 + period, "author": f"{period}-{author}", "party": party}
             topics = [(None, topic) for topic in rng.integers(4, size=3)]
-            for word, chances in CHANCES.items():
+            about["forum"] = forum = int(rng.random() < (0.2, 0.8)[(party + period // 2) % 2])
+            for word, chances in (CHANCES | {"mixed": [CHANCES["apart"][forum]] * 2}).items():
                 leaning = rng.beta(6 * chances[party], 6 * (1 - chances[party]))
                 topics += [(word, int(draw < leaning)) for draw in rng.random(size)]
             for word, topic in topics:
@@ -43,6 +46,9 @@ def coverage(model: fastdbe.Model) -> pd.DataFrame:
     tables = {f"axis, {word}": model.axis(word, LOW, HIGH, where={"party": 0}) for word in CHANCES}
     for word in CHANCES:
         tables[f"polarization, {word}"] = model.polarization(0, 1, column="party", words=word)
+    for word in ("mixed", "apart"):
+        asked = {"column": "party", "words": word, "mix": "forum"}
+        tables[f"polarization, {word}, one mix"] = model.polarization(0, 1, **asked)
     tables["polarization, all words"] = model.polarization(0, 1, column="party")
     tables["polarization, random groups"] = model.polarization(0, 1, column="coin")
     rows = []
@@ -52,7 +58,7 @@ def coverage(model: fastdbe.Model) -> pd.DataFrame:
         values = table["position" if power == 1 else "distance"].to_numpy()
         means = [np.nanmean(np.sign(v) * abs(v) ** power) for v in (values[::2], values[1::2])]
         levels = np.sign(means) * np.abs(means) ** (1 / power)
-        truth = 0 if name in ("polarization, alike", "polarization, random groups") else levels[1]
+        truth = 0 if re.match("polarization, (alike|random|mixed)", name) else levels[1]
         for first, size in enumerate(AUTHORS):
             bands = table[first::2].dropna()
             held = ((bands["low"] <= truth) & (truth <= bands["high"])).mean()

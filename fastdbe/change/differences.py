@@ -12,8 +12,10 @@ from fastdbe.change.answers import EFFECTS, answer, for_each_word, ranked
 from fastdbe.change.community_changes import group_column
 from fastdbe.change.neighbors import either_side
 from fastdbe.change.selection import Where
+from fastdbe.corpus.cells import plain_value
 from fastdbe.corpus.columns import find_column
-from fastdbe.usage import Comparison, Scope, Term, Usage, as_tuple
+from fastdbe.support.errors import InputError, listed
+from fastdbe.usage import Comparison, Scope, Term, Usage, as_tuple, as_values
 
 if TYPE_CHECKING:
     from fastdbe.change.analysis import Analysis
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
 def differences(
     model: Analysis,
     a: Any,
-    b: Any,
+    b: Any = None,
     period: Any = None,
     *,
     column: str | None = None,
@@ -36,8 +38,8 @@ def differences(
     """Rank the words that groups `a` and `b` use differently, in some periods or in all.
 
     `a` and `b` are values, or lists of values, of any `column`, by default the model's community.
-    `period` may be a list. Over several periods, uses are compared only within each. The other
-    options are those of `changes`.
+    None stands for all the other values. `period` may be a list. Over several periods, uses are
+    compared only within each. The other options are those of `changes`.
 
     Returns:
         `word`, `score`, `p_value`, `q_value`, the effect's columns and `kind` as in `changes`, with
@@ -50,6 +52,8 @@ def differences(
     np.True_
     >>> len(model.differences(["CA", "NY"], "TX", column="state", control="party", words="mask"))
     1
+    >>> model.differences("TX", None, column="state", words="mask").count_b.gt(0).tolist()
+    [True]
     """
     comparison, swapped = between(model, a, b, period, column, Scope.of(by, control, where))
     table = answer(model, "differences", comparison, _compute, words, encoder)
@@ -67,7 +71,18 @@ def between(
     column, corpus = group_column(model, column, scope.by), model.require_corpus("a comparison")
     column = column if column == "period" else find_column(column, corpus.columns, "the corpus")
     periods = None if period is None else tuple(sorted(map(model.period_index, as_tuple(period))))
-    groups = [Scope.of(where={column: values}).where[0][1] for values in (a, b)]
+    if a is None and b is None:
+        raise InputError("name a group: None stands for all the values that the other one lacks")
+    if a is None or b is None:
+        named = as_values(b if a is None else a)
+        known = corpus.periods if column == "period" else corpus.codes(column)[1]
+        taken = set(map(plain_value, named))
+        if not (rest := [value for value in known if value not in taken]):
+            raise InputError(
+                f"{column!r} has no values but {listed(sorted(taken))} to compare with"
+            )
+        a, b = (rest, b) if a is None else (a, rest)
+    groups = [as_values(values) for values in (a, b)]
     ordered = sorted(groups, key=repr)
     return Comparison(periods, scope, column, tuple(ordered)), ordered != groups
 

@@ -79,24 +79,38 @@ def axis(
     model = open_run(run)
     low, high = split_words(model, low), split_words(model, high)
     options = read_options(by, control, where, words)
-    _print_with_method(model.axis(low=low, high=high, group=group, **options), format)
+    table = model.axis(low=low, high=high, group=group, **options)
+    for end, position in (("low", "-1"), ("high", "1")) if format == Format.table else ():
+        print(printable(f"Towards {position}: {', '.join(table.attrs[f'collocates_{end}'])}"))
+    _print_with_method(table, format)
 
 
 def polarization(
     run: RunArgument,
     a: FirstGroup,
-    b: SecondGroup,
+    b: SecondGroup = None,
     column: Column = None,
     by: By = None,
     control: Control = None,
     where: Where = None,
     words: Words = None,
+    mix: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN",
+            help="A column whose shares within each group are held fixed over time, or `none`.",
+            show_default="the community, if the groups are made of communities",
+        ),
+    ] = None,
     format: FormatOption = Format.table,
 ) -> None:
     """Measure how far apart two groups' usage is, period by period."""
     model, options = open_run(run), read_options(by, control, where, words)
     groups = read_groups(model, column, a, b)
-    _print_with_method(model.polarization(*groups, column=column, **options), format)
+    table = model.polarization(*groups, column=column, mix=[] if mix == "none" else mix, **options)
+    if format == Format.table and table.attrs["mix"]:
+        print(printable(f"Each group keeps one mix of {table.attrs['mix']} in all periods."))
+    _print_with_method(table, format)
 
 
 def frequency_changes(

@@ -98,13 +98,14 @@ def axis(
 def polarization(
     model: Analysis,
     a: Any,
-    b: Any,
+    b: Any = None,
     *,
     column: str | None = None,
     by: str | None = None,
     control: str | Sequence[str] | None = None,
     where: Where = None,
     words: str | Iterable[str] | None = None,
+    mix: str | Sequence[str] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw `model.polarization` with its band: the distance between two groups, over time.
@@ -112,14 +113,14 @@ def polarization(
     >>> polarization(model, "D", "R").get_title()
     'D and R, on all words'
     """
-    a, b, words = as_tuple(a), as_tuple(b), None if words is None else as_tuple(words)
+    a, b, words = (None if values is None else as_tuple(values) for values in (a, b, words))
     table = change.polarization(
-        model, a, b, column=column, by=by, control=control, where=where, words=words
+        model, a, b, column=column, by=by, control=control, where=where, words=words, mix=mix
     )
     name = "all words" if words is None else listed(words)
     ax = draw_lines(ax, table.assign(word=name), "distance", model.periods)
     ax.axhline(0, color="0.6", linewidth=0.8, zorder=0)
-    sides = (listed([str(value) for value in side]) for side in (a, b))
+    sides = (listed([str(value) for value in side or ["the rest"]]) for side in (a, b))
     alone = len(ax.get_legend_handles_labels()[0]) == 1
     ax.set_title(plain(" and ".join(sides) + f", on {name}" * alone))
     ax.set_ylabel("distance between the groups")

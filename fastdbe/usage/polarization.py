@@ -7,6 +7,7 @@ b for a word, within strata. Only different folds are multiplied, so sampling no
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from fastdbe.usage.concordance import Term
 from fastdbe.usage.contrasts import run_of
 from fastdbe.usage.controls import read_controls, stratify
 from fastdbe.usage.distance import LEVEL, invert, signed_root
+from fastdbe.usage.mix import fixed_mix
 from fastdbe.usage.native import loops
 from fastdbe.usage.sample import USES, Batch
 from fastdbe.usage.scope import Comparison, Scope
@@ -28,22 +30,35 @@ WORDS = 1_000
 
 
 def distances(
-    usage: Usage, comparison: Comparison, terms: Sequence[Term]
+    usage: Usage, comparison: Comparison, terms: Sequence[Term], mix: str | None, asked: bool
 ) -> tuple[list[np.ndarray], np.ndarray, dict[str, Any]]:
     """The `separation` of a comparison's groups in each period; their uses of the `terms`, or else
-    their tokens, as periods × 2; and what was controlled."""
+    their tokens, as periods × 2; and what was controlled.
+
+    The shares of the values of `mix` are held fixed, if that is `asked` or they make up the groups.
+    """
     corpus, design = usage.corpus, usage.design(Comparison(scope=Scope(comparison.scope.by)))
     sides, n = comparison.sides(corpus)[0], len(corpus.periods)
     cells = np.where(sides >= 0, 2 * corpus.period_ids + sides, -1)
     records = design.documents[sides[design.documents["number"]] >= 0]
     documents, witnesses = records["number"], records["witness"]
     covariates, notes = read_controls(corpus, usage.controls, comparison.scope, comparison.column)
+    values = None
+    if mix is not None and len(documents):
+        column = read_controls(corpus, usage.controls, Scope(control=(mix,)), None)[0][0]
+        nested = not stratify(
+            [column._replace(required=False)], documents, sides[documents], witnesses
+        )[1]
+        if nested:  # It cannot be a control, and no note need say so.
+            covariates = [own for own in covariates if own.required or own.name != mix]
+        mixed = len(pd.unique(2 * column.codes[documents] + sides[documents])) > 2
+        values = column.codes if mixed and (asked or nested) else None
     strata, folds = np.zeros((2, len(corpus)), np.int32)
     strata[documents], controls, more = stratify(covariates, documents, sides[documents], witnesses)
     if len(documents):
-        folds[documents] = deal_folds(
-            records["period"], strata[documents], sides[documents], witnesses
-        )
+        # A mix joins the periods, so the authors of a panel keep one fold in them all.
+        periods = records["period"] * (values is None or not len(design.exposure))
+        folds[documents] = deal_folds(periods, strata[documents], sides[documents], witnesses)
 
     words: Any = terms
     if terms:
@@ -57,21 +72,23 @@ def distances(
     drift = usage.drift(design)
 
     def measure(batch: Batch) -> np.ndarray:
-        own, products = batch.documents, np.zeros((n, 2, FOLDS, FOLDS))
+        own, products = batch.documents, np.zeros((n, 3, FOLDS, FOLDS))
         if len(own):
             about = folds[own], strata[own], sides[own], says[batch.words].astype(float)
-            periods, totals = fold_products(drift.centre(design, batch), *about)
+            mixes = None if values is None else values[own]
+            periods, totals = fold_products(drift.centre(design, batch), *about, mixes)
             products[periods] = totals
         return products
 
     parts = usage.map_samples(design, words, measure, limit, cells.take)
     distance, *band = separation(sum(parts[1:], parts[0]))
     notes += more + design.notes * design.provisional
+    held = None if values is None else mix
     band = [end + (np.nan if design.provisional else 0) for end in band]
     return (
         [distance, *band],
         counts.reshape(-1, 2),
-        {"by": design.by, "control": controls, "notes": notes},
+        {"by": design.by, "control": controls, "mix": held, "notes": notes},
     )
 
 
@@ -101,11 +118,18 @@ def deal_folds(
 
 
 def fold_products(
-    batch: Batch, folds: np.ndarray, strata: np.ndarray, sides: np.ndarray, says: np.ndarray
+    batch: Batch,
+    folds: np.ndarray,
+    strata: np.ndarray,
+    sides: np.ndarray,
+    says: np.ndarray,
+    mix: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Some periods, and for each the terms of the numerator and the denominator: 2 × folds².
+    """Some periods, and for each the terms of the numerator, the denominator and their weights:
+    3 × folds².
 
-    `folds`, `strata` and `sides` are those of the uses, and `says` weighs the batch's words.
+    `folds`, `strata`, `sides` and any values of a `mix` are those of the uses, and `says` weighs
+    the batch's words.
     """
     n_periods, n_strata = int(batch.periods.max()) + 1, int(strata.max()) + 1
     words = run_of(batch.offsets)
@@ -115,19 +139,57 @@ def fold_products(
     masses = np.bincount(2 * blocks + sides, batch.weights, 2 * blocks.max() + 2).reshape(-1, 2)
     # Weighed by the other side's share of its stratum, both sides get one mix of strata.
     weights = batch.weights * masses[blocks, 1 - sides] / masses.sum(axis=1)[blocks]
-    sums, information = loops.sum_groups(
-        batch.contexts, weights.astype(np.float32), 2 * cells + sides, 2 * FOLDS * len(labels)
-    )
-    sums, information = sums.reshape(-1, FOLDS, 2, loops.WIDTH), information[::2].reshape(-1, FOLDS)
+    if mix is None:
+        sums, information = loops.sum_groups(
+            batch.contexts, weights.astype(np.float32), 2 * cells + sides, 2 * FOLDS * len(labels)
+        )
+        sums, information = (
+            sums.reshape(-1, FOLDS, 2, loops.WIDTH),
+            information[::2].reshape(-1, FOLDS),
+        )
+    else:
+        values = mix.astype(np.int64) * n_strata + strata
+        sums, information = _at_one_mix(batch, weights, values, rows, folds, sides)
     crossed = information.sum(axis=1, dtype=float) ** 2 - np.square(information, dtype=float).sum(1)
     scale = ratio(says[labels // n_periods], crossed, np.count_nonzero(information, axis=1) > 1)
     gaps, both = sums[:, :, 1] - sums[:, :, 0], sums.reshape(-1, FOLDS, 2 * loops.WIDTH)
-    products = np.stack([part @ part.mT.copy() for part in (gaps, both)], axis=1)
+    products = np.stack(
+        [part @ part.mT.copy() for part in (gaps, both, information[..., None])], axis=1
+    )
     periods, owners = np.unique(labels % n_periods, return_inverse=True)
     members = np.zeros((len(periods), len(labels)), np.float32)
     members[owners, np.arange(len(labels))] = scale
-    totals = (members @ products.reshape(len(labels), -1)).reshape(-1, 2, FOLDS, FOLDS)
+    totals = (members @ products.reshape(len(labels), -1)).reshape(-1, 3, FOLDS, FOLDS)
     return periods, totals
+
+
+def _at_one_mix(
+    batch: Batch,
+    weights: np.ndarray,
+    values: np.ndarray,
+    rows: np.ndarray,
+    folds: np.ndarray,
+    sides: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Sums by row, fold and side, and their weights, with the means and the noise of `fixed_mix`.
+
+    A row is a word in a period, and the rows of a word follow each other.
+    """
+    sums = np.zeros((rows.max() + 1, FOLDS, 2, loops.WIDTH), np.float32)
+    information = np.zeros(sums.shape[:2], np.float32)
+    for first, last in pairwise(batch.offsets.tolist()):
+        own, fits = slice(rows[first], rows[first:last].max() + 1), []
+        if not weights[first:last].any():
+            continue
+        for side in range(2):
+            at = first + np.flatnonzero((sides[first:last] == side) & (weights[first:last] > 0))
+            about = weights[at], values[at], rows[at] - own.start, folds[at]
+            fits.append(fixed_mix(batch.contexts[at], *about, information[own].shape))
+        information[own] = masses = np.minimum(fits[0][2], fits[1][2])
+        for side, (means, influences, _) in enumerate(fits):
+            total = masses.sum(axis=1)[:, None, None]
+            sums[own, :, side] = masses[..., None] * means[:, None] + total * influences
+    return sums, information
 
 
 def separation(products: np.ndarray) -> list[np.ndarray]:
@@ -139,8 +201,8 @@ def separation(products: np.ndarray) -> list[np.ndarray]:
     """
     from scipy.special import stdtrit
 
-    above, below = products.swapaxes(0, 1) * (1 - np.eye(FOLDS))
-    total, n = below.sum(axis=(1, 2)), np.count_nonzero(below.any(axis=1), axis=1)
+    above, below, weights = products.swapaxes(0, 1) * (1 - np.eye(FOLDS))
+    total, n = below.sum(axis=(1, 2)), np.count_nonzero(weights.any(axis=1), axis=1)
     total = np.where(total > 0, total, np.nan)
     squared = above.sum(axis=(1, 2)) / total
     residuals = (above - squared[:, None, None] * below) / total[:, None, None]

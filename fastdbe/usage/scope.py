@@ -90,7 +90,7 @@ class Comparison(NamedTuple):
                 raise InputError(f"a comparison needs two different groups, not {name!r} in both")
             sides[members] = side
             if not (chosen & members).any():
-                raise InputError(f"the group {list(values)!r} has no text{when}")
+                raise InputError(f"the group [{listed(list(map(repr, values)))}] has no text{when}")
         return sides
 
 

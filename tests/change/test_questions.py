@@ -294,3 +294,18 @@ def test_the_report_holds_a_phrase_to_the_same_bar_as_a_word(house):
     p_values = np.append(house.changes()["p_value"], row["p_value"])
     assert row["q_value"] == pytest.approx(q_values(p_values)[-1])
     assert row["q_value"] > 2 * house.changes(words="red tape")["q_value"][0]
+
+
+def test_one_group_against_the_rest(house):
+    asked = {"column": "author", "by": "document", "words": ["split", "motion"]}
+    rest = [f"a{author}" for author in EVERYONE if author > 9]
+    few = [f"a{author}" for author in range(10)]
+    table = house.differences(few, None, **asked)
+    pd.testing.assert_frame_equal(table, house.differences(few, rest, **asked))
+    assert house.differences(None, few, **asked)["count_b"].equals(table["count_a"])
+    both = (house.polarization("left", *b, column="party", words="split") for b in ([], ["right"]))
+    pd.testing.assert_frame_equal(*both)
+    with pytest.raises(InputError, match="no values but left, right"):
+        house.differences(["left", "right"], column="party")
+    with pytest.raises(InputError, match="name a group"):
+        house.differences(None, None, column="party")

@@ -118,6 +118,9 @@ def test_further_questions(cli, trained):
         row["word"] for row in cli.rows("collocates", trained, "cloud", "--period", 2021)
     } <= COMPUTING
     assert all(row["high"] > 0 for row in cli.rows("polarization", trained, "L", "R"))
+    assert "one mix of theme" in cli("polarization", trained, "L", "--mix", "theme").out
+    assert cli.rows("differences", trained, "L") == cli.rows("differences", trained, "L", "R")
+    assert "Towards -1: " in cli("axis", trained, "cloud", *poles).out
     assert "Controlled for" in cli("polarization", trained, "L", "R").out
     assert "0 of 17 tested" in cli("frequency-changes", trained).out
     rows = cli.rows("trajectory", trained, "cloud", "--group", "party", "--where", "party=L")
