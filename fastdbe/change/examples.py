@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,12 +13,22 @@ from fastdbe.change.uses import quote
 from fastdbe.corpus.columns import matches
 from fastdbe.support.arrays import ratio
 from fastdbe.support.errors import check_integer
-from fastdbe.usage import find_term
+from fastdbe.usage import Batch, Comparison, Scope, Term, Usage, estimates, find_term
 
 if TYPE_CHECKING:
     from fastdbe.change.analysis import Analysis
 
-WORKS = "title", "work", "article", "file"  # the columns that may name a document's work
+#: The columns that may name a document's work.
+WORKS = "title", "work", "book", "headline", "article", "file", "filename", "url"
+
+
+class Picks(NamedTuple):
+    """Some uses of a word, with further columns about them."""
+
+    word: str
+    documents: np.ndarray
+    places: np.ndarray
+    columns: dict[str, np.ndarray]
 
 
 def examples(
@@ -25,6 +36,7 @@ def examples(
 ) -> pd.DataFrame:
     """Up to `k` uses that best show a word's shift, half from each side of its changepoint.
 
+    That is the changepoint of `changes` with the same `where`.
     They are the uses furthest along the shift, from different authors or documents where possible,
     so they illustrate a change and do not prove one. Only the documents of `where` count. With
     `period`, one or a list, they are the uses there that differ most from the word's other uses.
@@ -39,21 +51,26 @@ def examples(
     >>> set(model.examples("a mask", period=2021, where={"party": "R"}).period)
     {'2021'}
     """
+    return cited(model, [pick_examples(model, word, k, period, where)])
+
+
+def pick_examples(
+    model: Analysis, word: str, k: int, period: Any = None, where: Where = None
+) -> Picks:
+    """Where the `examples` are, so that those of many words can be `cited` at once."""
     term, k = find_term(model, word), check_integer("k", k, 1)
+    comparison = Comparison(scope=Scope.of(where=where))
     if period is None:
         model.period_range(None, None, "examples")
     with model.analysing("examples") as usage:
-        corpus, design = usage.corpus, usage.design()
-        periods = np.where(chosen_documents(corpus, where), corpus.period_ids, -1)
-        uses = usage.net(design, usage.sample(design, [term], cells=periods.take))
-        # A word without a changepoint is split in the middle of the periods where it occurs.
-        used, tested = np.unique(uses.periods), usage.test(design, uses)["changepoint"]
-        changepoint = next(iter([*tested, *used[len(used) // 2 :]]), 0)
-        second = corpus.period_ids >= changepoint
-        if period is not None:
-            second = chosen_documents(corpus, where, period)
+        corpus, design = usage.corpus, usage.design(comparison)
+        uses = usage.net(design, usage.sample(design, [term]))
+        changepoint = _changepoint(model, usage, comparison, term, uses)
+        late = uses.periods >= changepoint
+        if period is not None:  # These are set against all the word's other uses.
+            design, second = usage.design(), chosen_documents(corpus, where, period)
             uses = usage.net(design, usage.sample(design, [term], cells=second.take))
-        late = second[uses.documents]
+            late = second[uses.documents]
         # A word met on one side only is set against words in general, whose mean is 0.
         shares = np.stack([~late, late]) * uses.weights
         means = ratio(shares @ uses.contexts, shares.sum(axis=1, keepdims=True))
@@ -66,19 +83,47 @@ def examples(
     n_before = min(len(ranks[0]), max(k // 2, k - len(ranks[1])))
     chosen = np.concatenate([ranks[0][:n_before], ranks[1][: k - n_before]])
     chosen = chosen[np.argsort(uses.periods[chosen], kind="stable")]
-    table = quote(corpus, term.name, uses.documents[chosen], uses.places[chosen])
-    table["side"] = np.where(uses.periods[chosen] >= changepoint, "after", "before")
-    return cite(model, table, uses.documents[chosen])
+    sides = np.where(uses.periods[chosen] >= changepoint, "after", "before")
+    return Picks(term.name, uses.documents[chosen], uses.places[chosen], {"side": sides})
 
 
-def cite(model: Analysis, table: pd.DataFrame, documents: np.ndarray) -> pd.DataFrame:
-    """Give the quotations of some documents any `author`, `work` and `community`."""
-    part = model.require_corpus("a quotation").take(documents)
+def _changepoint(
+    model: Analysis, usage: Usage, comparison: Comparison, term: Term, uses: Batch
+) -> int:
+    """That of `changes`, whose sample these `uses` are; or else the middle of their periods."""
+    table = (
+        model.tables.get("changes")
+        if comparison == Comparison() and term.word is not None
+        else None
+    )
+    if table is not None and table.attrs.get("key") == model.key("examples"):
+        # The table has it already, and fitting the path again would take most of this call's time.
+        plain = pd.DataFrame(table, copy=False)  # without `attrs`, which each look-up would copy
+        names = plain["changepoint"].array[plain["word"].array == term.name]
+        found = [model.period_index(name) for name in names.dropna()]
+    else:
+        found = list(estimates(usage.design(comparison), uses).get("changepoint", ()))
+    used = np.unique(uses.periods)
+    return int(next(iter([*found, *used[len(used) // 2 :]]), 0))
+
+
+def cited(model: Analysis, picks: Sequence[Picks]) -> pd.DataFrame:
+    """The quotations of all the `picks` in turn, with any `author`, `work` and `community`."""
+    corpus, words = (
+        model.require_corpus("a quotation"),
+        [own.word for own in picks for _ in own.places],
+    )
+    documents, places = (np.concatenate([own[i] for own in picks]) for i in (1, 2))
+    table, part = quote(corpus, words, documents, places), corpus.take(documents)
+    columns = {
+        name: np.concatenate([own.columns[name] for own in picks]) for name in picks[0].columns
+    }
     work = next((name for key in WORKS for name in matches(key, part.columns)), None)
     for name, column in (("author", part.author), ("work", work), ("community", model.community)):
         if column in part.columns:
-            table[name] = part.column(column)
-    return table.assign(**{name: table.pop(name) for name in ("date", "start", "end")})
+            columns[name] = part.column(column)
+    last = {name: table.pop(name) for name in ("date", "start", "end")}
+    return table.assign(**columns, **last)
 
 
 def varied(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -53,7 +54,7 @@ def use_table(model: Analysis, word: str, found: np.ndarray, **columns: Any) -> 
     """The table of `uses` for some of the concordance's rows, with further `columns`."""
     with model.analysing("uses") as usage:
         corpus, vectors, (documents, places, _) = usage.corpus, usage.vectors(found), found.T
-    table = quote(corpus, word, documents, places).assign(place=places, **columns)
+    table = quote(corpus, [word] * len(found), documents, places).assign(place=places, **columns)
     part, taken = corpus.take(documents), {*table, "vector"}
     others = {
         f"source.{name}" if name in taken else name: part.column(name)
@@ -64,9 +65,15 @@ def use_table(model: Analysis, word: str, found: np.ndarray, **columns: Any) -> 
     return pd.concat([table, pd.DataFrame(others)], axis=1)
 
 
-def quote(corpus: Corpus, word: str, documents: np.ndarray, places: np.ndarray) -> pd.DataFrame:
-    """The `period`, `text`, `row`, `date`, `start` and `end` of some uses."""
-    texts, starts, ends = passages(corpus, word, documents, places)
+def quote(
+    corpus: Corpus, words: list[str], documents: np.ndarray, places: np.ndarray
+) -> pd.DataFrame:
+    """The `period`, `text`, `row`, `date`, `start` and `end` of a use of each word."""
+    texts, starts, ends = list[str](), list[int](), list[int]()
+    for word, run in groupby(words):
+        own = slice(len(texts), len(texts) + len(list(run)))
+        found = passages(corpus, word, documents[own], places[own])
+        texts, starts, ends = texts + found[0], starts + found[1], ends + found[2]
     columns = {
         "period": [corpus.periods[period] for period in corpus.period_ids[documents].tolist()],
         "text": texts,

@@ -1,4 +1,4 @@
-"""What the report says of groups: two side by side, and change within the model's communities."""
+"""What the report says of groups: two side by side, and each of the model's communities."""
 
 from __future__ import annotations
 
@@ -9,14 +9,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastdbe import change
-from fastdbe.change.answers import describe, findings_of, in_family
+from fastdbe.change.answers import describe, findings_of
 from fastdbe.change.community_changes import group_column
+from fastdbe.change.differences import between
+from fastdbe.change.examples import Picks
+from fastdbe.change.groups import largest_differences, own_of_each
+from fastdbe.corpus.canonical import in_sorted_order
 from fastdbe.report.charts import line_chart
 from fastdbe.report.entry import Word
 from fastdbe.report.quotes import quotations
-from fastdbe.report.screen import Screen
+from fastdbe.report.screen import Screen, as_dicts
+from fastdbe.support.arrays import spread
 from fastdbe.support.errors import InputError, listed
-from fastdbe.usage import LEVEL, as_tuple
+from fastdbe.usage import LEVEL, Scope, Usage, as_tuple, find_term
 
 if TYPE_CHECKING:
     from fastdbe.change.analysis import Analysis
@@ -25,6 +30,7 @@ logger = logging.getLogger(__name__)
 
 DIFFERENCES, COMMUNITY_FINDINGS = 12, 15
 COMMUNITIES = 6  # that one word shows
+MOST_COMMUNITIES, OWN_WORDS, OWN_SENSES = 100, 10, 3
 
 
 def choose_groups(model: Analysis, groups: Any, column: str | None) -> tuple[str, list[Any]] | None:
@@ -55,22 +61,15 @@ def side_by_side(
 ) -> dict[str, Any]:
     """The groups' distance over time, and the words that most set them apart."""
     a, b = groups
-    table = change.differences(model, a, b, column=column)
-    findings = findings_of(table)
-    rows = screen.records(findings.head(DIFFERENCES))
-    if more := [word for word in chosen if word not in {row["word"] for row in rows}]:
-        rows += screen.records(table[table["word"].isin(more)])
-    if phrases := [word for word in more if model.find_word(word) < 0]:
-        own = change.differences(model, a, b, column=column, words=phrases)
-        rows += screen.records(in_family(own, table))
-    for row in rows:
-        for side, values in zip("ab", groups, strict=True):
-            row[f"quotes_{side}"] = []
-            if quoted:
-                found = change.examples(
-                    model, row["word"], 1, period=model.periods, where={column: values}
-                )
-                row[f"quotes_{side}"] = quotations(found, model.forms(row["word"]))
+    comparison, swapped = between(model, a, b, None, column, Scope())
+    with model.analysing("a report") as usage:
+        terms = [find_term(model, word) for word in chosen]
+        table = largest_differences(usage, comparison, _allowed(usage, screen), DIFFERENCES, terms)
+    rows = as_dicts(table)
+    sides = [_sides(model, screen, rows, side, quoted) for side in range(2)]
+    for row, one, other in zip(rows, *sides, strict=True):
+        one["count"], other["count"] = row["count_a"], row["count_b"]
+        row["sides"] = [other, one] if swapped else [one, other]
 
     names = [listed([str(value) for value in values]) for values in groups]
     path = change.polarization(model, a, b, column=column)
@@ -79,8 +78,8 @@ def side_by_side(
     return {
         "column": column,
         "names": names,
-        "found": len(findings),
-        "tested": table["p_value"].count(),
+        "found": table.attrs["found"],
+        "read": table.attrs["read"],
         "method": " ".join(describe(table)),
         "notes": table.attrs["notes"],
         "rows": rows,
@@ -88,6 +87,54 @@ def side_by_side(
         if measured
         else None,
     }
+
+
+def own_usage(model: Analysis, screen: Screen, quoted: bool) -> dict[str, Any] | None:
+    """The words that each of the largest communities says far more, and those it uses otherwise."""
+    if model.corpus is None or model.community not in model.corpus.columns:
+        return None
+    codes, names = in_sorted_order(model.corpus.codes(str(model.community)))
+    sizes = np.bincount(codes + 1, model.corpus.sizes, len(names) + 1)[1:]
+    if (total := np.count_nonzero(sizes)) < 2:
+        return None
+    shown = np.argsort(-sizes, kind="stable")[: min(total, MOST_COMMUNITIES)]
+    places = np.full(len(names), len(shown))
+    places[shown] = np.arange(len(shown))
+    # A few communities have room for more.
+    senses = max(OWN_SENSES, DIFFERENCES // len(shown))
+    with model.analysing("a report") as usage:
+        members, allowed = spread(places, codes), _allowed(usage, screen)
+        found = own_of_each(usage, members, len(shown), allowed, OWN_WORDS, senses)
+    every = [row for own in found for row in own.senses]
+    for row, side in zip(every, _sides(model, screen, every, 1, quoted), strict=True):
+        row |= side
+    rows = [
+        {
+            "name": names[i],
+            "tokens": sizes[i],
+            "words": own.words,
+            "tested": own.tested,
+            "senses": own.senses,
+        }
+        for i, own in zip(shown, found, strict=True)
+    ]
+    return {"rows": rows, "left_out": total - len(shown), "share": sizes[shown].sum() / sizes.sum()}
+
+
+def _allowed(usage: Usage, screen: Screen) -> np.ndarray:
+    return np.asarray(screen.mask & (usage.kinds != "number"))
+
+
+def _sides(
+    model: Analysis, screen: Screen, rows: list[dict[str, Any]], side: int, quoted: bool
+) -> list[dict[str, Any]]:
+    """What sets one side of each row of `judge` apart: its `company`, and any `quotes`."""
+    uses = (np.array(row["best"][side][:quoted], int).reshape(-1, 2).T for row in rows)
+    picks = [Picks(row["word"], own[0], own[1], {}) for row, own in zip(rows, uses, strict=True)]
+    return [
+        {"company": screen.words(row["collocates"][side]), "quotes": quotes}
+        for row, quotes in zip(rows, quotations(model, picks), strict=True)
+    ]
 
 
 def communities(model: Analysis, screen: Screen, words: Sequence[Word]) -> dict[str, Any] | None:

@@ -17,7 +17,7 @@ from fastdbe.change.answers import findings_of
 from fastdbe.corpus import Corpus
 from fastdbe.report import numbers, overview
 from fastdbe.report.arrivals import arrivals
-from fastdbe.report.groups import choose_groups, side_by_side
+from fastdbe.report.groups import choose_groups, own_usage, side_by_side
 from fastdbe.report.screen import Screen
 from fastdbe.report.words import gather
 from fastdbe.support.errors import InputError, check_integer
@@ -84,6 +84,7 @@ def write_report(
             changes=changes,
             arrivals=arrivals(model, screen) if complete else None,
             groups=compared,
+            own=own_usage(model, screen, examples > 0),
             corpus=overview.corpus(model),
             features=overview.features(model, held_out),
             settings=overview.settings(model),

@@ -2,10 +2,12 @@
 
 import html
 import re
+from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
-import pandas as pd
-
+from fastdbe.change.analysis import Analysis
+from fastdbe.change.examples import Picks, cited
 from fastdbe.corpus.passages import Forms, cut_passage, spelling
 from fastdbe.report.screen import as_dicts
 
@@ -13,9 +15,16 @@ REACH = 160  # characters that a quotation keeps on each side
 _ENTITY = re.compile(r"&#?\w{1,32};")  # as platforms export the characters that people typed
 
 
-def quotations(examples: pd.DataFrame, forms: Forms) -> list[dict[str, Any]]:
-    """The rows of `model.examples`, each with its `parts`."""
-    return [row | {"parts": quotation(row["text"], forms)} for row in as_dicts(examples)]
+def quotations(model: Analysis, picks: Sequence[Picks]) -> list[list[dict[str, Any]]]:
+    """For each of the `picks`, the rows that `model.examples` would give, with their `parts`."""
+    rows = iter(as_dicts(cited(model, picks)) if picks else ())
+    return [
+        [
+            row | {"parts": quotation(row["text"], model.forms(own.word))}
+            for row in islice(rows, len(own.places))
+        ]
+        for own in picks
+    ]
 
 
 def quotation(text: str, forms: Forms | str) -> list[str]:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from fastdbe.change.examples import Picks
 from fastdbe.report.charts import Chart, line_chart
 from fastdbe.report.quotes import quotations
-from fastdbe.report.screen import Screen, as_dicts
+from fastdbe.report.screen import Screen
 from fastdbe.sense import Senses
 from fastdbe.sense.find import find_senses
+from fastdbe.support.resources import in_threads
 
 if TYPE_CHECKING:
     from fastdbe.change.analysis import Analysis
@@ -16,27 +19,36 @@ if TYPE_CHECKING:
 MOST_QUOTED = 2  # of each sense
 
 
-def describe_senses(model: Analysis, screen: Screen, word: str, examples: int) -> dict[str, Any]:
-    """The `rows` of a word's senses with their `quotes` and, if they are several, a `chart`."""
-    found = find_senses(model, word)
+def describe_senses(
+    model: Analysis, screen: Screen, words: Sequence[str], examples: int, threads: int
+) -> list[dict[str, Any]]:
+    """For each word, the `rows` of its senses with their `quotes` and, if several, a `chart`."""
     count = min(examples, MOST_QUOTED)
-    quoted = quotations(found.examples(count), model.forms(word)) if count else []
-    rows = [
-        row
-        | {name: screen.words(row[name]) for name in ("words", "like")}
-        | {"quotes": [use for use in quoted if use["sense"] == row["sense"]]}
-        for row in as_dicts(found.table)
-    ]
-    return {"rows": rows, "chart": _chart(found, model.periods) if len(rows) > 1 else None}
+
+    def read(word: str) -> tuple[dict[str, Any], Picks]:
+        found = find_senses(model, word)
+        rows = [
+            row | {name: screen.words(row[name]) for name in ("words", "like")} | {"quotes": []}
+            for row in found.rows()
+        ]
+        chart = _chart(found, model.periods) if len(rows) > 1 else None
+        return {"rows": rows, "chart": chart}, found.picks(count or 1)
+
+    parts = in_threads(read, words, threads)
+    for (part, _), quoted in zip(
+        parts, quotations(model, [p for _, p in parts if count]), strict=False
+    ):
+        for row in part["rows"]:
+            row["quotes"] = [use for use in quoted if use["sense"] == row["sense"]]
+    return [part for part, _ in parts]
 
 
 def _chart(found: Senses, periods: list[str]) -> Chart:
     """A line in a band for each sense, in percent. The class `s0` and so on gives its colour."""
-    figures = 100 * found.shares()[["share", "low", "high"]].to_numpy()
     label = f"Shares of the {len(found)} senses of {found.word}, in percent"
     lines = [
-        line_chart(label, periods, own[:, 0], (own[:, 1], own[:, 2]), None, reach=100)
-        for own in figures.reshape(len(found), len(periods), 3)
+        line_chart(label, periods, share, (low, high), None, reach=100)
+        for share, low, high in 100 * found.bands().swapaxes(0, 1)
     ]
     lines[0].shapes = {
         f"{kind} s{number}": line.shapes[kind]

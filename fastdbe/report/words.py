@@ -13,6 +13,7 @@ import pandas as pd
 
 from fastdbe import change
 from fastdbe.change.answers import describe, findings_of, for_readers, in_family
+from fastdbe.change.examples import Picks, pick_examples
 from fastdbe.change.neighbors import CANDIDATES, most_like, spelled
 from fastdbe.corpus.index import established, representative_periods
 from fastdbe.report import groups, numbers
@@ -129,18 +130,22 @@ def _word(model: Analysis, row: dict[str, Any]) -> Word:
 
 
 def _add_evidence(model: Analysis, screen: Screen, words: Sequence[Word], examples: int) -> None:
-    def add(word: Word) -> None:
-        name, word.trajectory = word.row["word"], _trajectory(model, word.row)
-        word.senses = describe_senses(model, screen, name, examples) if word.row["count"] else None
-        if examples:
-            uses = quotations(change.examples(model, name, 2 * examples), model.forms(name))
-            for side in ("before", "after"):
-                word.examples[side] = [use for use in uses if use["side"] == side][:examples]
+    def add(word: Word) -> Picks:
+        word.trajectory = _trajectory(model, word.row)
+        return pick_examples(model, word.row["word"], 2 * examples or 1)
 
+    used = [word for word in words if word.row["count"]]
     with model.analysing("a report") as usage:
         usage.concordance.find(find_terms(model, [word.row["word"] for word in words]))
         usage.drift(usage.design())
-        in_threads(add, words, min(usage.threads, MOST_THREADS))
+        threads = min(usage.threads, MOST_THREADS)
+        senses = describe_senses(model, screen, [w.row["word"] for w in used], examples, threads)
+        picks = in_threads(add, words, threads)
+    for word, found in zip(used, senses, strict=True):
+        word.senses = found
+    for word, uses in zip(words, quotations(model, picks) if examples else (), strict=False):
+        for side in ("before", "after"):
+            word.examples[side] = [use for use in uses if use["side"] == side][:examples]
 
 
 def _trajectory(model: Analysis, row: dict[str, Any]) -> Chart | None:

@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fastdbe.change.answers import labels as spelt
-from fastdbe.change.examples import cite, varied
+from fastdbe.change.examples import Picks, cited, varied
 from fastdbe.change.selection import Lines
-from fastdbe.change.uses import quote, use_table
+from fastdbe.change.uses import use_table
 from fastdbe.sense.sample import Sample
 from fastdbe.sense.shares import TRENDS, Votes, bands, trends, votes
 from fastdbe.support.blas import one_blas_thread
@@ -79,20 +78,30 @@ class Senses:
           period `onset` on; else `"steady"`. It is missing where there is too little evidence.
         - `p_value`: of a constant share. A single sense has none.
         """
-        sample, (sizes, like, moves) = self._sample, self._figures
-        table = pd.DataFrame(
-            {
-                "sense": self.names,
-                "share": sizes,
-                "words": [list(words) for words in self._collocates],
-                "like": [list(words) for words in like],
-                "trend": spelt(pd.Series(moves["trend"]), TRENDS),
-                "onset": spelt(pd.Series(moves["onset"]), sample.model.periods),
-                "p_value": moves["p_value"],
-            }
-        )
+        table = pd.DataFrame(self.rows())
+        table = table.assign(**{name: _as_text(table[name]) for name in ("trend", "onset")})
         table.attrs = self._about()
         return table
+
+    def rows(self) -> list[dict[str, Any]]:
+        """The rows of `table` as dicts, which are far quicker to make."""
+        (sizes, like, moves), periods = self._figures, self._sample.model.periods
+        return [
+            {
+                "sense": name,
+                "share": float(sizes[i]),
+                "words": list(self._collocates[i]),
+                "like": list(like[i]),
+                "trend": [*TRENDS, None][moves["trend"][i]],
+                "onset": [*periods, None][moves["onset"][i]],
+                "p_value": float(moves["p_value"][i]),
+            }
+            for i, name in enumerate(self.names)
+        ]
+
+    def bands(self) -> np.ndarray:
+        """The `share`, `low` and `high` of `shares()` as an array: 3 × senses × periods."""
+        return bands(self._sample, self._sample.batch, self._votes)
 
     def shares(self, group: str | None = None) -> pd.DataFrame:
         """Each sense's `share` in each period and in any value of a column `group`.
@@ -132,16 +141,19 @@ class Senses:
 
         The columns are `sense` and `probability`, and those of `model.examples` but `side`.
         """
+        table = cited(self._sample.model, [self.picks(k)])
+        return table[["sense", *table.columns.drop(["sense", "probability"]), "probability"]]
+
+    def picks(self, k: int) -> Picks:
+        """Where the `examples` are, so that those of many words can be `cited` at once."""
         k, batch, chosen = check_integer("k", k, 1), self._sample.batch, []
         for sense in range(len(self)):
             (rows,) = np.nonzero(self._labels == sense)
             chosen.append(varied(rows, self._typical, batch.witnesses, batch.documents)[:k])
         rows = np.concatenate(chosen)
-        documents = batch.documents[rows]
-        table = quote(self._sample.usage.corpus, self.word, documents, batch.places[rows])
-        table = cite(self._sample.model, table, documents)
-        table.insert(0, "sense", np.array(self.names)[self._labels[rows]])
-        return table.assign(probability=self._chances[rows, self._labels[rows]])
+        labels = self._labels[rows]
+        own = {"sense": np.array(self.names)[labels], "probability": self._chances[rows, labels]}
+        return Picks(self.word, batch.documents[rows], batch.places[rows], own)
 
     def merge(self, *senses: str | Iterable[str], name: str | None = None) -> Senses:
         """Make one sense of two or more. It takes the first one's name, unless it gets another."""
@@ -204,6 +216,11 @@ class Senses:
                 sample.like(self._chances),
                 trends(sample, self._votes),
             )
+
+
+def _as_text(cells: pd.Series) -> pd.Series:
+    """In pandas' own type for text, even if all are missing."""
+    return cells.astype(pd.Series(["text"]).dtype)
 
 
 def checked_names(names: Iterable[Any]) -> tuple[str, ...]:

@@ -5,12 +5,10 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from fastdbe.change.answers import published
 from fastdbe.sense.sample import Sample
 from fastdbe.support.arrays import ratio
-from fastdbe.usage import LEVEL, Batch, subset
+from fastdbe.usage import LEVEL, Batch, estimates, subset
 
 TRENDS = "steady", "lost", "gained"
 #: A sense is gained or lost only if its share moves this far, with a p-value under this. People
@@ -75,12 +73,9 @@ def trends(sample: Sample, votes: Votes) -> dict[str, np.ndarray]:
     batch, n = sample.batch, votes.values.shape[1]
     tested = np.arange(n if n > 2 else n - 1)
     p, onsets = np.full(n, np.nan), np.full(n, -1)
-    if len(tested):
-        figures = published(
-            sample.usage.test(sample.design, _as_words(batch, votes.values, tested))
-        )
-        rows = figures["word"].to_numpy()
-        p[rows], onsets[rows] = _holm(figures["p_value"]), figures["onset"].to_numpy()
+    if len(tested) and (found := estimates(sample.design, _as_words(batch, votes.values, tested))):
+        p[found["word"]], onsets[found["word"]] = _holm(found["p_value"]), found["onset"]
+        p += np.nan if sample.design.provisional else 0
         if n == 2:
             p[1], onsets[1] = p[0], onsets[0]
     change = np.zeros(n)
@@ -103,8 +98,7 @@ def _as_words(batch: Batch, values: np.ndarray, senses: np.ndarray) -> Batch:
     return stacked.with_contexts(np.column_stack([own, 1 - own]))
 
 
-def _holm(p_values: pd.Series) -> np.ndarray:
-    p = p_values.to_numpy(float)
+def _holm(p: np.ndarray) -> np.ndarray:
     order = np.argsort(p)
     adjusted = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
     return np.asarray(np.minimum(adjusted, 1)[np.argsort(order)])

@@ -12,7 +12,16 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from fastdbe.support.arrays import ratio, unit
-from fastdbe.usage import DISTANCES, Batch, Space, Usage, as_bags, subset, surroundings
+from fastdbe.usage import (
+    DISTANCES,
+    Batch,
+    Space,
+    Usage,
+    as_bags,
+    subset,
+    surroundings,
+    undated_sample,
+)
 
 DIMENSIONS = 64  # of the topical view
 # A word of this frequency counts half: its weight is a smooth inverse frequency.
@@ -45,10 +54,7 @@ class Views:
         usage.concordance.index()
         counts = design.counts.sum(axis=0)
         frequent = np.argsort(-counts, kind="stable")[: min(WORDS, np.count_nonzero(counts))]
-        # All documents lie in one cell, so this sample owes nothing to dates.
-        batches = usage.map_samples(
-            design, np.sort(frequent), lambda b: b, USES_EACH, np.zeros_like
-        )
+        batches = undated_sample(usage, np.sort(frequent), USES_EACH)
         batch = Batch(*map(np.concatenate, zip(*batches, strict=True)))
         sizes = np.concatenate([np.diff(part.offsets) for part in batches])
 

@@ -10,7 +10,9 @@ from fastdbe.usage.controls import default_controls
 from fastdbe.usage.copies import find_copies
 from fastdbe.usage.dates import SHAPES
 from fastdbe.usage.distance import LEVEL
+from fastdbe.usage.estimate import estimates
 from fastdbe.usage.evidence import METHOD, Evidence, evidence_key
+from fastdbe.usage.groups import against_rest, among, judge, survey
 from fastdbe.usage.means import Means
 from fastdbe.usage.polarization import distances
 from fastdbe.usage.sample import Batch, Contexts, Windows
@@ -19,4 +21,5 @@ from fastdbe.usage.sides import SHOWN
 from fastdbe.usage.space import Space, discriminants
 from fastdbe.usage.steps import Steps, community_steps, word_steps
 from fastdbe.usage.surroundings import DISTANCES, as_bags, subset, surroundings
+from fastdbe.usage.undated import undated_sample
 from fastdbe.usage.usage import Usage

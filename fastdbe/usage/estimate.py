@@ -14,7 +14,7 @@ import pandas as pd
 
 from fastdbe.support.arrays import ratio
 from fastdbe.usage.agreement import Agreement, agree
-from fastdbe.usage.contrasts import Layout, along, run_of
+from fastdbe.usage.contrasts import Layout, along, lay_out, run_of
 from fastdbe.usage.dates import Dates, pace, read_dates, undated
 from fastdbe.usage.design import Design
 from fastdbe.usage.distance import LEVEL, Gap
@@ -77,6 +77,11 @@ def estimate(design: Design, batch: Batch, layout: Layout) -> Estimates:
         "expected": expected,
         "pace": pace(profiles[moved]),
     }
+
+
+def estimates(design: Design, batch: Batch) -> Estimates:
+    """`estimate`, for the words of a batch by themselves."""
+    return estimate(design, batch, lay_out(design, batch)) if len(batch.words) else {}
 
 
 def _by_period(design: Design, batch: Batch, layout: Layout) -> list[np.ndarray]:

@@ -206,8 +206,8 @@ def test_quotes_carry_author_and_date_and_only_findings_a_changepoint(
     posts_model, report, tmp_path
 ):
     use = posts_model.examples("cloud", 6).iloc[0]
-    credit = "".join(f"<bdi>{use[name]}</bdi>, " for name in ("author", "community", "date"))
-    credit += f"row {use['row']}"
+    credit = ", ".join(f"<bdi>{use[name]}</bdi>" for name in ("author", "community", "date"))
+    credit = f'{use["row"]} of the source">{credit}</figcaption>'
     assert credit in report.read_text(encoding="utf-8")
     steady = posts_model.changes().query("q_value > 0.05")["word"].iloc[-1]
     assert 'class="change"' not in written(posts_model, tmp_path, top=0, words=steady)
