@@ -106,14 +106,19 @@ class Index:
     def word_index(self, word: str) -> int:
         """Like `find_word`, but an unknown word is an error that lists near matches."""
         if (index := self.find_word(word)) < 0:
-            typed = normalize(word[:100])
-            near = [other for other in self.words if fold(other) == fold(typed)]
-            near = list(dict.fromkeys(near + difflib.get_close_matches(typed, self.words, 5)))[:5]
-            hint = f"; near matches: {', '.join(near)}" if near else ""
-            if len(word.split()) > 1:
-                hint = ": a phrase has a vector only if phrases= declared it"
-            raise InputError(f"{word!r} is not in the vocabulary{hint}")
+            raise self.unknown(word)
         return index
+
+    def unknown(self, word: str) -> InputError:
+        """The error for a word that the vocabulary lacks."""
+        typed = normalize(word[:100])
+        near = [other for other in self.words if fold(other) == fold(typed)]
+        close = difflib.get_close_matches(skeleton(typed), self._folded_ids, 5)
+        near = list(dict.fromkeys(near + [self.words[self._folded_ids[c]] for c in close]))[:5]
+        hint = f"; near matches: {', '.join(near)}" if near else ""
+        if len(word.split()) > 1:
+            hint = ": a phrase has a vector only if phrases= declared it"
+        return InputError(f"{word!r} is not in the vocabulary{hint}")
 
     def period_index(self, period: Any) -> int:
         """The index of a period, given its label; `2020` finds `"2020"`."""
