@@ -29,27 +29,30 @@ def test_for_change(model: Embeddings) -> Found:
     )
 
 
-def test_words(model: Embeddings) -> Steps:
-    """The path of each word. The model keeps the figures, which say what a report may show."""
+def test_words(model: Embeddings, words: np.ndarray | None = None) -> Steps:
+    """The path of each word, or of some. The model keeps the figures of all, which say what a
+    report may show."""
     with model.analysing("training") as usage:
         comparison = _comparison(usage, None)
         design = usage.design(comparison)
         logger.info("testing every word for change, with each %s as a witness", design.by)
         if design.provisional:
             logger.warning("%s", design.notes[0])
-        else:
+        elif words is None:
             model.evidence["words"] = usage.evidence(comparison).figures
-        return word_steps(usage, comparison)
+        return word_steps(usage, comparison, words)
 
 
-def test_communities(model: Embeddings, membership: Communities) -> tuple[Steps, np.ndarray]:
+def test_communities(
+    model: Embeddings, membership: Communities, words: np.ndarray | None = None
+) -> tuple[Steps, np.ndarray]:
     """The same for the slots of offsets, and how far each slot's usage lies from the rest's."""
     with model.analysing("training") as usage:
         comparison = _comparison(usage, membership.column)
         names = usage.design(comparison).community_names
         slots = np.pad(membership.slots(len(model.words)), ((0, 1), (0, 0)), constant_values=-1)
         slots = slots[renumber(np.arange(len(names)), names, membership.names)]
-        return community_steps(usage, comparison, slots, len(membership.pairs))
+        return community_steps(usage, comparison, slots, len(membership.pairs), words)
 
 
 def _comparison(usage: Usage, column: str | None) -> Comparison:
