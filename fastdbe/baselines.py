@@ -10,7 +10,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,8 @@ import pandas as pd
 from fastdbe.corpus import Corpus
 from fastdbe.corpus.coding import require_corpus
 from fastdbe.embeddings.queries import Queries
-from fastdbe.support.arrays import unit
+from fastdbe.support.arrays import rotation, unit
+from fastdbe.support.blas import one_blas_thread
 from fastdbe.support.errors import InputError, check_integer, check_number
 from fastdbe.support.extras import require
 from fastdbe.support.resources import resolve_threads
@@ -96,13 +96,16 @@ class Baseline(Queries):
 
     def aligned(self) -> Baseline:
         """HistWords: unit vectors, each period turned onto the one before by Procrustes."""
-        from scipy.linalg import orthogonal_procrustes
-
-        layers = unit(self._layers)
-        filled = np.flatnonzero(layers.any(axis=(1, 2)))
-        for previous, period in pairwise(filled):
-            # A word that either period lacks has zeros there, and so no say in the rotation.
-            layers[period] @= orthogonal_procrustes(layers[period], layers[previous])[0]
+        layers, previous = np.zeros(self._layers.shape, np.float32), None
+        with one_blas_thread():
+            for own, layer in zip(self._layers, layers, strict=True):
+                # A short period has few of the words, and only those are touched.
+                if len(words := np.flatnonzero(own.any(axis=1))):
+                    rows = unit(own[words])
+                    layer[words] = (
+                        rows if previous is None else rows @ rotation(rows, previous[words])
+                    )
+                    previous = layer
         return Baseline("histwords", self.settings, self.corpus, layers)
 
 

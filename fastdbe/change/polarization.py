@@ -57,9 +57,10 @@ def polarization(
     table = pd.DataFrame({"period": model.periods, "distance": distance, "low": low, "high": high})
     table[["count_a", "count_b"]] = counts[:, ::-1] if swapped else counts
     if len(thin := table["period"][table["low"].isna() & (counts.sum(axis=1) > 0)]):
+        whose = f" from values of {attrs['mix']!r} that other periods have too" * bool(attrs["mix"])
         attrs["notes"].append(
-            f"A group has under four witnesses in {listed(list(thin))}, so any distance there has "
-            "no band and may be chance."
+            f"A group has under four witnesses{whose} in {listed(list(thin))}, so any distance "
+            "there has no band and may be chance."
         )
     table.attrs = attrs
     return tell(table)

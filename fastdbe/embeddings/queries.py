@@ -42,6 +42,9 @@ class Queries(Index, ABC):
     ) -> pd.DataFrame:
         """The `k` nearest words by cosine: `word`, `similarity`, and its `count` in the period.
 
+        These are of the fitted vectors, which move only as far as the evidence warrants. To see
+        what changed, read `before` and `after` in `changes`, which rest on the uses alone.
+
         Words with only a stray use there are not offered. With `among`, they are sought in that
         other period: the words that then stood where this one stands in `period`, itself included.
 

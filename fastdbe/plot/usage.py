@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
     from fastdbe.change.analysis import Analysis
 
-MOST_LINES = 12
+MOST_LINES, FEWEST_USES = 12, 10
 _DASHES = ["-", "--", ":", "-."]
 
 
@@ -82,16 +82,25 @@ def axis(
 ) -> Axes:
     """Draw `model.axis` with its bands: words between two poles, over time.
 
+    A point with under ten uses is hollow. Neither it nor a very wide band stretches the scale.
+
     >>> ax = axis(model, "mask", ["halloween", "costume"], ["virus", "vaccine"], group="party")
     >>> [text.get_text() for text in ax.get_legend().texts]
     ['D', 'R']
     """
     low, high = as_tuple(low), as_tuple(high)
     table = change.axis(model, words, low, high, where=where, group=group, control=control, by=by)
-    ax = draw_lines(ax, table, "position", model.periods)
+    ax = draw_lines(ax, table.assign(thin=table["count"] < FEWEST_USES), "position", model.periods)
     ax.axhline(0, color="0.6", linewidth=0.8, zorder=0)
     ends = (", ".join(pole[:2]) + ", …" * (len(pole) > 2) for pole in (low, high))
     ax.set_ylabel(plain("position, from {} (−1)\nto {} (+1)".format(*ends)))
+    # The limits of the data so far, which a second call on the same axes adds to.
+    solid = np.concatenate([line.get_ydata() for line in ax.get_legend_handles_labels()[0]])
+    if not np.isnan(solid).all():
+        bottom, top = ax.dataLim.intervaly
+        ax.set_ylim(
+            max(bottom - 0.05, np.nanmin(solid) - 0.5), min(top + 0.05, np.nanmax(solid) + 0.5)
+        )
     return widen(ax, -0.5, 0.5)
 
 
@@ -169,7 +178,10 @@ def collocates(
 def draw_lines(
     ax: Axes | None, table: pd.DataFrame, measure: str, periods: Sequence[str], title: str = ""
 ) -> Axes:
-    """A line for each `word` and any `group`, with any band. A second call adds to the axes."""
+    """A line for each `word` and any `group`, with any band. A second call adds to the axes.
+
+    Rows that are `thin` stand off the line, hollow and without a band.
+    """
     if len(table) > MOST_LINES * len(periods):
         raise InputError(
             f"a figure holds {MOST_LINES} lines, not {len(table) // len(periods):,}: choose fewer "
@@ -188,9 +200,20 @@ def draw_lines(
             style |= {"color": f"C{groups.index(value)}", "linestyle": dashes}
             name = f"{name}, {value}" if words[1:] or earlier else value
         values = rows[measure].to_numpy(float)
-        (line,) = ax.plot(values, label=plain(name), **style)
+        thin = (
+            rows["thin"].to_numpy() & ~np.isnan(values)
+            if "thin" in rows
+            else np.zeros(len(rows), bool)
+        )
+        (line,) = ax.plot(np.where(thin, np.nan, values), label=plain(name), **style)
+        if thin.any():
+            hollow = {"color": line.get_color(), "linestyle": "", "markerfacecolor": "none"}
+            ax.plot(np.flatnonzero(thin), values[thin], **style | hollow)
         if "low" in rows:
-            _band(ax, rows["low"].to_numpy(float), rows["high"].to_numpy(float), line.get_color())
+            low, high = (
+                np.where(thin, np.nan, rows[end].to_numpy(float)) for end in ("low", "high")
+            )
+            _band(ax, low, high, line.get_color())
     ax.set_title("" if words[1:] or earlier else plain(title or words[0]))
     if earlier or len(table) > len(periods):
         ax.legend(frameon=False)

@@ -19,6 +19,7 @@ from fastdbe.plot.drawing import (
 )
 from fastdbe.support.arrays import unit
 from fastdbe.support.errors import InputError, check_integer
+from fastdbe.usage import find_terms
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -82,7 +83,7 @@ def similarity(
     periods = {tuple(model.periods) for model in named.values()}
     if len(periods) != 1 or not others:
         raise InputError("give at least one other word, and models that have the same periods")
-    curves = {}
+    curves, others = {}, _known(next(iter(named.values())), others, "others")
     for label, model in named.items():
         path = unit(_path(model, word))
         for other in others:
@@ -100,10 +101,11 @@ def communities(
     names: Sequence[str] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw a word in each community: its similarity to `other`, or else how far it has moved.
+    """Draw a word in each community: its similarity to `other`, or else its distance from the norm.
 
-    That is the cosine distance from the community's own vector in its first period. `names`
-    chooses the communities; by default, the eight that use the word most.
+    That is the cosine distance from everybody's vector in the word's first period. So a line is
+    high where a community has a usage of its own, and rises where its usage moves. `names` chooses
+    the communities; by default, the eight that use the word most.
 
     >>> communities(model, "mask", "mandate").get_title()
     'mask and mandate'
@@ -114,18 +116,23 @@ def communities(
         i = model.word_index(word)
         uses = {name: model.community_counts(name)[:, i].sum() for name in model.communities}
         names = sorted(filter(uses.__getitem__, uses), key=lambda name: -uses[name])[:8]
-    curves = {}
+    curves, general = {}, unit(_path(model, word))
+    first = int(np.isnan(general[:, 0]).argmin())
     for name in [names] if isinstance(names, str) else names:
         path = unit(_path(model, word, name))
         if other is None:
-            curves[name] = np.square(path - path[np.isnan(path[:, 0]).argmin()]).sum(axis=1) / 2
+            curves[name] = np.square(path - general[first]).sum(axis=1) / 2
         else:
             curves[name] = (path * unit(_path(model, other, name))).sum(axis=1)
     if other is None:
-        title, measure = word, "cosine distance from its first period"
+        title, measure = word, f"cosine distance from all uses in {model.periods[first]}"
     else:
         title, measure = f"{word} and {other}", "cosine similarity"
-    return widen(draw_curves(new_axes(ax, title=title), curves, model.periods, measure), 0, 1)
+    return widen(
+        draw_curves(new_axes(ax, title=title), curves, model.periods, measure),
+        0,
+        0.25 if other is None else 1,
+    )
 
 
 def tsne(
@@ -153,9 +160,7 @@ def tsne(
         stop = min(ranks[1], len(model.words))
         ids = np.arange(max(0, stop - (ranks[1] - ranks[0])), stop)
     else:
-        ids = np.unique(
-            [model.word_index(w) for w in ([words] if isinstance(words, str) else words)]
-        )
+        ids = np.unique([model.word_index(word) for word in _known(model, words, "words")])
     shown = representative_periods(model.period_tokens, 10)
     used = model.counts[shown][:, ids.astype(int)].T > 0
     if used.sum() < 4:
@@ -189,6 +194,10 @@ def tsne(
     ax.set(xticks=[], yticks=[])
     ax.spines[:].set_visible(False)
     return ax
+
+
+def _known(model: Any, words: Any, option: str) -> list[str]:
+    return [term.name for term in find_terms(model, words, option)]
 
 
 def _path(model: Any, word: str, community: str | None = None) -> np.ndarray:

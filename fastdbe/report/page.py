@@ -22,7 +22,7 @@ from fastdbe.report.screen import Screen
 from fastdbe.report.words import gather
 from fastdbe.support.errors import InputError, check_integer
 from fastdbe.support.storage import StrPath, atomic_write
-from fastdbe.usage import LEVEL, as_tuple, find_term
+from fastdbe.usage import LEVEL, as_tuple, find_terms
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -67,7 +67,7 @@ def write_report(
     examples = check_integer("examples", examples, 0, 50)
     if held_out is not None and not isinstance(held_out, Corpus):
         raise InputError(f"held_out must be a Corpus, not a {type(held_out).__name__}")
-    chosen = [find_term(model, word) for word in as_tuple(words)]
+    chosen = find_terms(model, words) if (words := as_tuple(words)) else []
     asked, pair = [term.name for term in chosen], choose_groups(model, groups, column)
     style, script = _asset("report.css"), _asset("report.js")
     access = model.corpus.access if model.corpus is not None and examples else frozenset()

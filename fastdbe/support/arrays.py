@@ -38,6 +38,15 @@ def cross_table(
     return np.bincount(cells, terms, shape[0] * shape[1]).reshape(shape)
 
 
+def rotation(source: np.ndarray, goal: np.ndarray, inertia: float = 0) -> np.ndarray:
+    """The orthogonal matrix that brings some rows nearest to others (Procrustes).
+
+    With `inertia`, the directions that the rows leave open stay as they are.
+    """
+    left, _, right = np.linalg.svd(source.T @ goal + inertia * np.eye(source.shape[1]))
+    return np.asarray(left @ right, source.dtype)
+
+
 def spread(per_value: Sequence[int] | np.ndarray, codes: np.ndarray) -> np.ndarray:
     """`per_value[codes]` as int32, where the code -1 stays -1."""
     return np.append(np.asarray(per_value, np.int32), np.int32(-1))[codes]

@@ -8,11 +8,11 @@ from fastdbe.corpus import Corpus
 from fastdbe.embeddings.embeddings import Embeddings
 from fastdbe.embeddings.logits import context_sums
 from fastdbe.engine.parameters import Chains, copy_rows
-from fastdbe.support.arrays import unit
+from fastdbe.support.arrays import rotation, unit
 from fastdbe.training import evidence, prior, start
 from fastdbe.training.fit import Fixed
 from fastdbe.training.offsets import add_communities
-from fastdbe.usage import Batch
+from fastdbe.usage import USES, Batch
 
 #: A vector is replaced by a better one when its word has this many times the uses that it rests
 #: on, if this much of the word's static vector belongs in it.
@@ -34,12 +34,13 @@ def extend(model: Embeddings, past: Embeddings, recent: Corpus) -> Fixed:
     general = _translated(model.static.target.rows, before.target.at(-1, dim), past)
     general[:, dim] = model.static.target.rows[:, dim]
 
+    due = None if past.corpus is None else _due(counts, periods, old)
     if model.walk is not None:
         decay = None
     elif past.corpus is None:
         decay = _misfits(model, past, recent)
     else:
-        decay = prior.decays(evidence.test_words(model))
+        decay = prior.decays(evidence.test_words(model, due))
     target, kept, frozen = _extended(before.target, decay, counts, dim)
     owners = target.owners
     target.rows[owners >= old] = general[owners[owners >= old]]
@@ -62,7 +63,7 @@ def extend(model: Embeddings, past: Embeddings, recent: Corpus) -> Fixed:
     membership = model.membership = add_communities(past.membership, model.corpus, periods, dim)
     counts, gaps = membership.slot_counts(len(counts)), None
     if model.walk is None:
-        steps, gaps = evidence.test_communities(model, membership)
+        steps, gaps = evidence.test_communities(model, membership, due)
         decay = prior.decays(steps)
         # A known word's new offset must not reach back into the past.
         late = np.flatnonzero(membership.pairs[:, 1] < old)
@@ -81,15 +82,26 @@ def extend(model: Embeddings, past: Embeddings, recent: Corpus) -> Fixed:
     return fixed
 
 
+def _due(counts: np.ndarray, periods: int, old: int) -> np.ndarray | None:
+    """The words to test, after so many `periods` and `old` words; None if it may as well be all.
+
+    A known word is due whenever its uses pass a multiple of the fewest that a new row needs. So a
+    small update tests few words, and yet none is put off for long by a series of them.
+    """
+    totals = counts.sum(axis=0)
+    due = totals // prior.LEAST_USES > counts[:periods].sum(axis=0) // prior.LEAST_USES
+    due[old:] = True
+    costs = np.minimum(totals, USES)
+    return None if 2 * costs[due].sum() >= costs.sum() else np.flatnonzero(due)
+
+
 def _translated(static: np.ndarray, fitted: np.ndarray, past: Embeddings) -> np.ndarray:
     """Static rows, turned and scaled onto the `fitted` ones of the known words (Procrustes)."""
-    from scipy.linalg import orthogonal_procrustes
-
     dim = past.settings.dim
-    weights = np.minimum(past.counts.sum(axis=0) / WELL_MEASURED, 1)[:, None]
+    weights = np.minimum(past.counts.sum(axis=0) / WELL_MEASURED, 1).astype(np.float32)[:, None]
     source, goal = weights * static[: len(fitted), :dim], weights * fitted[:, :dim]
     # The two spaces began as one, so what the words leave open stays as it is.
-    turn = orthogonal_procrustes(*(np.vstack([rows, np.eye(dim)]) for rows in (source, goal)))[0]
+    turn = rotation(source, goal, inertia=1)
     result = static.copy()
     result[:, :dim] = static[:, :dim] @ turn * (np.linalg.norm(goal) / np.linalg.norm(source))
     return result

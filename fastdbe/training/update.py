@@ -28,6 +28,8 @@ logger = logging.getLogger(__name__)
 Fitted = TypeVar("Fitted", bound=Embeddings)
 #: A gap of more periods than this, and than the model has, is taken for a mistyped date.
 LONGEST_GAP = 12
+#: The static model meets all the text again once that has grown so much; else only new words learn.
+GROWTH = 1.02
 
 
 def update(
@@ -72,22 +74,35 @@ def update(
     # The static model meets all text alike, so that the test of change cannot tell new from old.
     warm = plan_stages(running)[-1].phase[0]
     passes = min(math.ceil(2 * warm * recent.n_tokens / text.n_tokens), warm)
-    stages = main_stages(running, warm)
-    work = passes * text.n_tokens + (running.epochs - warm) * recent.n_tokens
+    stages, old = main_stages(running, warm), len(model.words)
+    whole = model.corpus is not None and _has_grown(text.n_tokens, recent.n_tokens)
+    read = text if whole or model.corpus is None else _with_new_words(text, old)
+    work = passes * read.n_tokens + (running.epochs - warm) * recent.n_tokens
     with Progress("Updating", work, show=progress) as bar:
-        fixed = Fixed(len(model.words)) if model.corpus is None else Fixed()
-        if model.corpus is None:
-            fixed.target = np.arange(len(text.words)) < len(model.words)
+        fixed = Fixed() if whole else Fixed(old, np.arange(len(text.words)) < old)
         warmup = phase_stages(0, passes, True, running.learning_rate)
-        _fit(replace(grown, features=[], stages=[]), text, warmup, fixed, bar)
+        if len(read):
+            _fit(replace(grown, features=[], stages=[]), read, warmup, fixed, bar)
         _fit(grown, recent, stages, extend(grown, model, recent), bar)
 
     done = model.stages[-1]["epoch"] - warm
     added = [s | {"epoch": done + s["epoch"], "phase": "update"} for s in grown.stages]
     grown.settings, grown.stages = model.settings, model.stages + added
+    grown.evidence = model.evidence | grown.evidence
     if model.corpus is None:
         grown.corpus, grown.usage, grown.evidence = None, None, {}
     return type(model).of(grown)
+
+
+def _has_grown(tokens: int, added: int) -> bool:
+    """Whether the text has passed a power of GROWTH, as a series of small updates too will."""
+    return int(math.log(tokens, GROWTH)) > int(math.log(max(tokens - added, 1), GROWTH))
+
+
+def _with_new_words(text: Corpus, old: int) -> Corpus:
+    """The documents, old and new, that have any word after the `old` ones."""
+    (places,) = np.nonzero(text.tokens >= old)
+    return text.take(np.searchsorted(places, text.ends) > np.searchsorted(places, text.starts))
 
 
 def _read(model: Embeddings, data: Any, reading: dict[str, Any], **running: Any) -> Corpus:

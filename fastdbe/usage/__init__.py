@@ -15,7 +15,7 @@ from fastdbe.usage.evidence import METHOD, Evidence, evidence_key
 from fastdbe.usage.groups import against_rest, among, judge, survey
 from fastdbe.usage.means import Means
 from fastdbe.usage.polarization import distances
-from fastdbe.usage.sample import Batch, Contexts, Windows
+from fastdbe.usage.sample import USES, Batch, Contexts, Windows
 from fastdbe.usage.scope import Comparison, Scope, as_tuple, as_values
 from fastdbe.usage.sides import SHOWN
 from fastdbe.usage.space import Space, discriminants

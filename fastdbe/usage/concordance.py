@@ -4,6 +4,7 @@ Such a table is an int32 array with a row for each use: its document, its place 
 extent in tokens.
 """
 
+import logging
 import re
 import threading
 from collections.abc import Iterator, Sequence
@@ -14,13 +15,14 @@ import numpy as np
 from fastdbe.corpus import Corpus
 from fastdbe.corpus.index import Index
 from fastdbe.corpus.tokenizer import tokenize
-from fastdbe.support.errors import InputError
+from fastdbe.support.errors import InputError, listed
 from fastdbe.usage.sample import Uses, find_uses
 from fastdbe.usage.scope import as_tuple
 
 LONGEST_PHRASE = 12  # words
 KEPT_USES = 4_000_000  # of recent words, at 8 bytes each
 INDEXED_USES = 10 * KEPT_USES
+_SEVERAL = re.compile(r"\D,\S")
 _FINDING = threading.Lock()
 
 
@@ -47,18 +49,24 @@ def find_term(index: Index, word: str) -> Term:
     >>> find_term(model, "Wear a mask").name
     'wear a mask'
     """
-    if index.find_word(word) < 0:
-        if re.search(r"\D,\S", word):
-            raise InputError(f"{word!r} looks like several words: name each by itself")
-        for parts in (word.split(), tokenize(word)):
-            if len(parts) > LONGEST_PHRASE:
-                raise InputError(f"a phrase has at most {LONGEST_PHRASE} words, not {len(parts)}")
-            if len(parts) > 1 and (spellings := tuple(_spell(index, parts))):
-                return Term(" ".join(index.words[i] for i in spellings[0]), spellings)
-        for part in parts if len(parts) > 1 else ():
-            index.word_index(part)
-    found = index.word_index(word)
-    return Term(index.words[found], ((found,),))
+    if (term := _look_up(index, word)) is not None:
+        return term
+    if _SEVERAL.search(word):
+        raise InputError(f"{word!r} looks like several words: name each by itself")
+    for parts in (word.split(), tokenize(word)):
+        if len(parts) > LONGEST_PHRASE:
+            raise InputError(f"a phrase has at most {LONGEST_PHRASE} words, not {len(parts)}")
+    unknown = (part for part in parts if len(parts) > 1 and index.find_word(part) < 0)
+    raise index.unknown(next(unknown, word))
+
+
+def _look_up(index: Index, word: str) -> Term | None:
+    if (found := index.find_word(word)) >= 0:
+        return Term(index.words[found], ((found,),))
+    for parts in () if _SEVERAL.search(word) else (word.split(), tokenize(word)):
+        if 1 < len(parts) <= LONGEST_PHRASE and (spellings := tuple(_spell(index, parts))):
+            return Term(" ".join(index.words[i] for i in spellings[0]), spellings)
+    return None
 
 
 def _spell(index: Index, parts: list[str]) -> Iterator[tuple[int, ...]]:
@@ -70,11 +78,32 @@ def _spell(index: Index, parts: list[str]) -> Iterator[tuple[int, ...]]:
 
 
 def find_terms(index: Index, words: Any, option: str = "words") -> list[Term]:
-    """The distinct terms of one word or a list."""
-    terms = list(dict.fromkeys(find_term(index, word) for word in as_tuple(words)))
-    if not terms:
+    """The distinct terms of one word or a list. Those that the text lacks are left out with a
+    warning, unless that leaves none."""
+    found = {str(word): _look_up(index, word) for word in as_tuple(words)}
+    if not found:
         raise InputError(f"{option} must hold at least one word")
-    return terms
+    phrases = [term for term in found.values() if term and term.word is None]
+    if phrases and len(found) > 1 and (corpus := getattr(index, "corpus", None)) is not None:
+        tables = Concordance(corpus).search(phrases)
+        absent = {term for term, uses in zip(phrases, tables, strict=True) if not len(uses)}
+        found = {word: None if term in absent else term for word, term in found.items()}
+    missing = [word for word, term in found.items() if term is None]
+    if missing:
+        try:
+            reason = _never(find_term(index, missing[0]))
+        except InputError as error:
+            reason = error
+        if len(missing) == len(found):
+            raise reason
+        logging.getLogger(__name__).warning(
+            "Left out of %s: %s (%s).", option, listed(list(map(repr, missing))), reason
+        )
+    return list(dict.fromkeys(filter(None, found.values())))
+
+
+def _never(phrase: Term) -> InputError:
+    return InputError(f"the phrase {phrase.name!r} does not occur in the corpus")
 
 
 class Concordance:
@@ -93,15 +122,20 @@ class Concordance:
 
     def find(self, terms: Sequence[Term]) -> list[np.ndarray]:
         """The table of each term's uses. A phrase that never occurs is an error."""
+        tables = self.search(terms)
+        for term, uses in zip(terms, tables, strict=True):
+            if term.word is None and not len(uses):
+                raise _never(term)
+        return tables
+
+    def search(self, terms: Sequence[Term]) -> list[np.ndarray]:
+        """The same, where such a phrase has an empty table."""
         with _FINDING:
             places = self._places_of({run[0] for term in terms for run in term.spellings})
-        tables = []
-        for term in terms:
-            uses = np.concatenate([self._follow(places[run[0]], run) for run in term.spellings])
-            if term.word is None and not len(uses):
-                raise InputError(f"the phrase {term.name!r} does not occur in the corpus")
-            tables.append(uses)
-        return tables
+        return [
+            np.concatenate([self._follow(places[run[0]], run) for run in term.spellings])
+            for term in terms
+        ]
 
     def _places_of(self, words: set[int]) -> dict[int, np.ndarray]:
         if self._all is not None:

@@ -8,7 +8,7 @@ from fastdbe.usage.sample import Batch, Uses, read
 from fastdbe.usage.usage import Usage
 
 #: The sample is drawn from so many times its size, so that copies and keen witnesses can be left.
-POOL = 8
+POOL = 32
 
 
 def undated_sample(usage: Usage, words: np.ndarray, limit: int) -> list[Batch]:
