@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 
 from fastdbe.change.answers import (
     EFFECTS,
+    Compute,
     answer,
     labels,
     over_time,
@@ -63,7 +65,12 @@ def community_changes(
     """
     periods, scope = over_time(model, start, end, "community_changes"), Scope.of(by, control, where)
     comparison = Comparison(periods, scope, group_column(model, column, by))
-    return answer(model, "community_changes", comparison, community_table, words)
+    compute: Compute = community_table
+    kept, usual = model.evidence.get("communities"), Comparison(column=model.community)
+    if kept is not None and model.corpus is not None and comparison == usual:
+        current = kept.attrs.get("key") == model.key("community_changes", model.community)
+        compute = partial(community_table, trained=kept) if current else compute
+    return answer(model, "community_changes", comparison, compute, words)
 
 
 def group_column(model: Analysis, column: str | None, by: str | None = "") -> str:
@@ -87,12 +94,20 @@ def group_column(model: Analysis, column: str | None, by: str | None = "") -> st
 
 
 def community_table(
-    usage: Usage, comparison: Comparison, terms: Sequence[Term] = ()
+    usage: Usage,
+    comparison: Comparison,
+    terms: Sequence[Term] = (),
+    trained: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
-    """The table of `community_changes`, for any vectors of uses."""
+    """The table of `community_changes`, for any vectors of uses.
+
+    `trained` has the vocabulary's figures, if training left them.
+    """
     members, names = in_sorted_order(usage.corpus.codes(str(comparison.column)))
     periods = period_names(usage, comparison)
-    scan = published(usage.evidence(comparison, terms).figures)
+    scan = published(
+        usage.evidence(comparison, terms).figures if terms or trained is None else trained
+    )
     words, rows = np.unique(scan["word"], return_inverse=True)
     change = np.full((len(words), len(names)), np.nan)
     change[rows, scan["community"]] = scan["score"]

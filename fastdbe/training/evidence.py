@@ -52,6 +52,9 @@ def test_communities(
         names = usage.design(comparison).community_names
         slots = np.pad(membership.slots(len(model.words)), ((0, 1), (0, 0)), constant_values=-1)
         slots = slots[renumber(np.arange(len(names)), names, membership.names)]
+        if words is None and not comparison.fine:  # `community_changes` then need not test again
+            kept = model.evidence["communities"] = usage.evidence(comparison).figures.copy(False)
+            kept.attrs["key"] = model.key("training", membership.column)
         return community_steps(usage, comparison, slots, len(membership.pairs), words)
 
 
