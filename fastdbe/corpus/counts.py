@@ -100,6 +100,14 @@ class Counts:
             _count.add_cells(total, words, values * (row < cuts)[words])
         return total
 
+    def at(self, rows: np.ndarray, words: np.ndarray) -> np.ndarray:
+        """Some cells that are used, in the order of their `rows`."""
+        found, edges = np.empty(len(rows), np.int64), np.searchsorted(rows, range(len(self) + 1))
+        for row in np.unique(rows).tolist():
+            (known, values), own = self.used(row), slice(edges[row], edges[row + 1])
+            found[own] = values[np.searchsorted(known, words[own])]
+        return found
+
     def columns(self, words: np.ndarray) -> np.ndarray:
         """A dense table of some distinct words."""
         places = np.full(self.n_words, len(words))

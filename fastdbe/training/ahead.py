@@ -21,7 +21,7 @@ class HeadStart:
     def __init__(self, model: Embeddings, corpus: Corpus, warming: bool) -> None:
         self._model, self._corpus = model, corpus
         self._active = warming and model.threads > 1 and tests_words(model)
-        self._pool = ThreadPoolExecutor(4)
+        self._pool = ThreadPoolExecutor(3)
 
     def __enter__(self) -> Self:
         if self._active:
@@ -29,7 +29,7 @@ class HeadStart:
             self._space = Space(corpus, None)
             self._usage, self._kinds = submit(self._lay_out), submit(word_kinds, corpus)
             self._material = submit(Material.of, corpus, self._model.threads)
-            submit(import_module, "scipy.special")
+            submit(import_module, "scipy.special")  # last, since it holds the GIL
         return self
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:

@@ -44,9 +44,13 @@ def test_a_lasting_difference_is_no_change(table, model):
 
 
 def test_counts_and_thin_evidence(table, model):
-    assert table["count"].sum() == model.counts.sum()
-    assert table.loc["scarce"].index.tolist() == ["g1", "g2"]
-    assert table.loc["scarce", ["change", "z", "q_value"]].isna().all(axis=None)
+    assert table["p_within"].notna().all()
+    assert "scarce" not in table.index
+    named = model.community_changes(words=model.words).set_index(["word", "community"]).sort_index()
+    assert named["count"].sum() == model.counts.sum()
+    pd.testing.assert_frame_equal(named.loc[table.index], table)
+    assert named.loc["scarce"].index.tolist() == ["g1", "g2"]
+    assert named.loc["scarce", ["change", "z", "q_value"]].isna().all(axis=None)
 
 
 def test_two_communities_of_documents(writer):
