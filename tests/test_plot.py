@@ -76,6 +76,16 @@ def test_communities_each_have_a_line(posts_model, ax):
     assert moved[-1] > moved[0]
 
 
+def test_points_with_few_uses_do_not_stretch_an_axis(posts_model, ax, monkeypatch):
+    figures = {"position": [0, 9, 0.2, 0.4, 0.5], "low": [0, 5, -30, 0.3, 0.4]}
+    figures |= {"high": [0.1, 13, 30, 0.5, 0.6], "count": [50, 2, 12, 50, 50]}
+    table = pd.DataFrame(figures).assign(word="cloud")
+    monkeypatch.setattr(fastdbe.change, "axis", lambda *_, **__: table)
+    plot.axis(posts_model, "cloud", "rain", "disk", ax=ax)
+    assert np.abs(ax.get_ylim()).max() <= 1
+    assert ax.lines[1].get_ydata().tolist() == [9] and ax.lines[1].get_markerfacecolor() == "none"
+
+
 def test_tsne_has_a_point_for_each_measured_vector(posts_model, ax):
     drawn(plot.tsne(posts_model, ["cloud", "covid", "rain"], ax=ax))
     assert len(ax.collections[1].get_offsets()) == 4 + 2 + 4

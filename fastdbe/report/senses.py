@@ -27,7 +27,7 @@ def describe_senses(
 
     def read(word: str) -> tuple[dict[str, Any], Picks]:
         found = find_senses(model, word)
-        rows = [
+        rows: list[dict[str, Any]] = [
             row | {name: screen.words(row[name]) for name in ("words", "like")} | {"quotes": []}
             for row in found.rows()
         ]

@@ -18,9 +18,9 @@ from fastdbe.usage import (
     Space,
     Usage,
     as_bags,
+    map_pools,
     subset,
     surroundings,
-    undated_sample,
 )
 
 DIMENSIONS = 64  # of the topical view
@@ -54,7 +54,9 @@ class Views:
         usage.concordance.index()
         counts = design.counts.sum(axis=0)
         frequent = np.argsort(-counts, kind="stable")[: min(WORDS, np.count_nonzero(counts))]
-        batches = undated_sample(usage, np.sort(frequent), USES_EACH)
+        # All documents lie in one cell, so this sample owes nothing to dates.
+        cells = np.zeros(len(corpus), np.int8)
+        batches = map_pools(usage, np.sort(frequent), lambda b: b, USES_EACH, cells)
         batch = Batch(*map(np.concatenate, zip(*batches, strict=True)))
         sizes = np.concatenate([np.diff(part.offsets) for part in batches])
 

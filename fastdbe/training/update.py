@@ -88,7 +88,8 @@ def update(
     done = model.stages[-1]["epoch"] - warm
     added = [s | {"epoch": done + s["epoch"], "phase": "update"} for s in grown.stages]
     grown.settings, grown.stages = model.settings, model.stages + added
-    grown.evidence = model.evidence | grown.evidence
+    if "words" in model.evidence:  # It still vouches for those words, if not all were tested again.
+        grown.evidence.setdefault("words", model.evidence["words"])
     if model.corpus is None:
         grown.corpus, grown.usage, grown.evidence = None, None, {}
     return type(model).of(grown)

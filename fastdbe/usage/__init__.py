@@ -15,11 +15,11 @@ from fastdbe.usage.evidence import METHOD, Evidence, evidence_key
 from fastdbe.usage.groups import against_rest, among, judge, survey
 from fastdbe.usage.means import Means
 from fastdbe.usage.polarization import distances
+from fastdbe.usage.pools import map_pools
 from fastdbe.usage.sample import USES, Batch, Contexts, Windows
 from fastdbe.usage.scope import Comparison, Scope, as_tuple, as_values
 from fastdbe.usage.sides import SHOWN
 from fastdbe.usage.space import Space, discriminants
 from fastdbe.usage.steps import Steps, community_steps, word_steps
 from fastdbe.usage.surroundings import DISTANCES, as_bags, subset, surroundings
-from fastdbe.usage.undated import undated_sample
 from fastdbe.usage.usage import Usage

@@ -19,15 +19,13 @@ from fastdbe.usage.contrasts import lay_out, run_of
 from fastdbe.usage.design import Design
 from fastdbe.usage.estimate import estimates
 from fastdbe.usage.native import loops
+from fastdbe.usage.pools import map_pools
 from fastdbe.usage.sample import MIN_USES, USES, Batch
 from fastdbe.usage.sides import SHOWN
-from fastdbe.usage.space import COMMON
 from fastdbe.usage.usage import Usage
 
 #: The pass reads so many of the most frequent words: so many uses of each, and more for each group.
 WORDS, USES_IN_ALL, USES_BY_GROUP = 6_000, 100, 25
-#: It passes over a common word with this many uses, since finding those would take half its time.
-TOO_MANY = 50_000
 _COLUMNS = ["word", "group", "witnesses", "weight", "promise"]
 
 
@@ -45,7 +43,6 @@ class Survey(NamedTuple):
 def survey(usage: Usage, members: np.ndarray, n: int, allowed: np.ndarray) -> Survey:
     """Read some `allowed` words in `n` groups. `members` has each document's, or -1."""
     design, counts = usage.design(), usage.concordance.counts * allowed
-    counts = counts * (counts < max(TOO_MANY, COMMON * usage.concordance.counts.sum()))
     words = np.sort(np.argsort(-counts, kind="stable")[:WORDS])
     words, drift = words[counts[words] >= MIN_USES], usage.drift(design)
 
@@ -65,7 +62,7 @@ def survey(usage: Usage, members: np.ndarray, n: int, allowed: np.ndarray) -> Su
         return *about, masses[kept], others, *means
 
     limit = USES_IN_ALL + USES_BY_GROUP * n
-    parts = usage.map_samples(design, words, gather, limit, members.take) if len(words) else []
+    parts = map_pools(usage, words, gather, limit, members) if len(words) else []
     if not parts:
         return Survey(pd.DataFrame(columns=_COLUMNS), np.zeros((n, loops.WIDTH), np.float32))
     *about, masses, others, own, rest = map(np.concatenate, zip(*parts, strict=True))
@@ -102,9 +99,10 @@ def against_rest(
     two, exposure = np.arange(2, dtype=np.int32), np.empty((0, 2), np.float32)
     design = replace(whole, span_of=two, exposure=exposure, controls=["period"])
     slopes = aligned((2, loops.WIDTH, loops.WIDTH), np.float32, np.zeros)
-    shared = {"offsets": np.stack([0 * offset, offset]), "course": np.ones(1, np.float32)}
+    offsets, course = np.stack([0 * offset, offset]), np.ones(1, np.float32)
     if len(batch.words):
-        drift._replace(slopes=slopes, **shared).remove(design, batch, lay_out(design, batch))
+        shared = drift._replace(offsets=offsets, slopes=slopes, course=course)
+        shared.remove(design, batch, lay_out(design, batch))
     return design, batch
 
 

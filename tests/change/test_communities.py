@@ -85,7 +85,8 @@ def test_comparing_communities_without_authors_says_what_is_counted(posts, caplo
     model.differences("L", "R", by="author")
     assert not caplog.text
     model.differences("L", "R")
-    assert "no authors" in caplog.text
+    model.polarization("L", "R")
+    assert caplog.text.count("no authors") == 1
 
 
 def test_nobody_is_first_whom_nobody_follows(table):

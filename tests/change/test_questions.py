@@ -309,3 +309,22 @@ def test_one_group_against_the_rest(house):
         house.differences(["left", "right"], column="party")
     with pytest.raises(InputError, match="name a group"):
         house.differences(None, None, column="party")
+
+
+def test_words_that_the_text_lacks_are_left_out_of_a_list(house, caplog):
+    words = ["split", "splat", "relic arrival", "red tape"]
+    for ask in (lambda: house.changes(words=words), lambda: house.axis(words, LOW, HIGH)):
+        caplog.clear()
+        assert set(ask()["word"]) == {"split", "red tape"}
+        assert "Left out of words: 'splat', 'relic arrival' (" in caplog.text
+        assert "near matches: split" in caplog.text
+    with pytest.raises(InputError, match="'splat' is not in the vocabulary"):
+        house.frequencies(["splat", "relic arrival"])
+
+
+@pytest.mark.parametrize("where", [None, {"party": "right"}])
+def test_examples_part_at_the_changepoint_of_the_table(house, where):
+    words = ["split", "red tape", "motion", "mask", *LOW, *HIGH]
+    for row in house.changes(where=where, words=words).itertuples():
+        table = house.examples(row.word, 30, where=where)
+        assert ((table["period"] >= row.changepoint) == (table["side"] == "after")).all()

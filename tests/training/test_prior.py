@@ -8,7 +8,8 @@ import fastdbe
 from fastdbe import plot
 from fastdbe.change.planted import deal
 from fastdbe.engine.parameters import Chains
-from fastdbe.training import prior
+from fastdbe.training import extend, prior, update
+from fastdbe.usage import Usage
 
 YEARS = list(range(2000, 2006))
 OPTIONS = {"dim": 24, "threads": 1, "author": "author"}
@@ -134,7 +135,9 @@ def test_plots_draw_no_trend_for_a_stable_word(model):
         plot.communities(model, "stable"),
     ):
         assert max(np.ptp(line.get_ydata()) for line in ax.lines) < 0.05 * np.ptp(ax.get_ylim())
-    assert [line.get_ydata()[0] for line in ax.lines] == [0, 0]
+    assert max(line.get_ydata()[0] for line in ax.lines) < 0.05
+    # A usage of a community's own shows, though it never moves.
+    assert min(min(line.get_ydata()) for line in plot.communities(model, "dialect").lines) > 0.1
 
 
 @pytest.mark.parametrize("with_corpus", [True, False])
@@ -155,6 +158,27 @@ def test_an_update_moves_a_word_that_changes_in_it(with_corpus, caplog):
         for fit in (model, fastdbe.train(frame, **OPTIONS))
     )
     assert ours > 0.8 * whole > 1  # as a context, the new word tells its topic
+
+
+def test_a_small_update_reads_few_words_and_still_moves_one(monkeypatch):
+    early = fastdbe.train(write(YEARS), community="group", **OPTIONS)
+    new = write([2006], seed=1).query("text.str.count('t0w') == 9")[:30]
+    words = [text.split() for text in new["text"]]
+    new["text"] = [" ".join([*w[:2], "fresh", *w[3:6], "stable", *w[7:]]) for w in words]
+    monkeypatch.setattr(Usage, "evidence", lambda *_: pytest.fail("it tested every word"))
+    model = early.update(new)
+    assert [topics(model, "stable", year) for year in (2005, 2006)] == [{4}, {0}]
+    assert model.cosine_change(2005, 2006).drop("stable").max() < 0.05
+    assert model.words[-1] == "fresh" and model.evidence["words"] is early.evidence["words"]
+    known = model.static_context_vectors[: len(early.words)]
+    np.testing.assert_array_equal(known, early.static_context_vectors)
+
+
+def test_a_series_of_small_updates_puts_nothing_off_for_long():
+    counts = np.array([[1000] * 50] + [[3] + [0] * 49] * 10)
+    due = [len(extend._due(counts[: n + 1], n, 50)) for n in range(1, 11)]
+    assert due == [0, 0, 0, 1, 0, 0, 1, 0, 0, 1]
+    assert sum(update._has_grown(tokens, 100) for tokens in range(100_100, 110_001, 100)) == 5
 
 
 def test_an_update_moves_a_community():
