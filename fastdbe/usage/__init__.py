@@ -17,6 +17,7 @@ from fastdbe.usage.excerpts import BEYOND, STRUCK, UNKNOWN, WINDOW, Excerpts, re
 from fastdbe.usage.groups import against_rest, among, judge, survey
 from fastdbe.usage.means import Means
 from fastdbe.usage.polarization import distances
+from fastdbe.usage.pools import map_pools
 from fastdbe.usage.retest import Retest
 from fastdbe.usage.sample import USES, Batch, Contexts, Windows
 from fastdbe.usage.scope import DEFAULT, Comparison, Scope, as_tuple, as_values
@@ -25,5 +26,4 @@ from fastdbe.usage.sides import SHOWN
 from fastdbe.usage.space import Material, Space, discriminants
 from fastdbe.usage.steps import Steps, community_steps, word_steps
 from fastdbe.usage.surroundings import DISTANCES, as_bags, subset, surroundings
-from fastdbe.usage.undated import undated_sample
 from fastdbe.usage.usage import Usage
