@@ -12,24 +12,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastdbe.corpus import _count, parts
-from fastdbe.corpus.build import build_store
+from fastdbe.corpus.blockwise import by_blocks
+from fastdbe.corpus.build import build_store, check_options, vocabulary_options
 from fastdbe.corpus.cells import Codes, text_array
 from fastdbe.corpus.columns import find_column
-from fastdbe.corpus.dates import check_date_format
+from fastdbe.corpus.counts import DENSE_CELLS, Counts
 from fastdbe.corpus.index import Index
-from fastdbe.corpus.joining import check_key
 from fastdbe.corpus.lemmas import Lemmas, only_forms_of
 from fastdbe.corpus.merge import merge
 from fastdbe.corpus.periods import Period, assign_periods, check_order, check_period, spell_dates
-from fastdbe.corpus.phrases import check_phrases
-from fastdbe.corpus.readers.request import check_format, check_names
 from fastdbe.corpus.readers.roles import name_roles
 from fastdbe.corpus.skipping import skip_rows
-from fastdbe.corpus.spool import spill_folder
 from fastdbe.corpus.store import Store, claim_folder, open_store, save_store
 from fastdbe.corpus.tokenizer import Tokenizer
 from fastdbe.corpus.vocabulary import choose_words
-from fastdbe.support.errors import InputError, check_integer
+from fastdbe.support.errors import InputError
 from fastdbe.support.resources import resolve_threads
 from fastdbe.support.storage import Access, StrPath
 
@@ -89,11 +86,15 @@ class Corpus(Index):
         filename: str | None = None,
         record: str | None = None,
         names: Sequence[str] | None = None,
+        columns: Iterable[str] | None = None,
         path: StrPath | None = None,
         threads: int | None = None,
         progress: bool | None = None,
     ) -> "Corpus":
         """Read and encode a source once, out of core.
+
+        Inside `joblib.parallel_config(backend="dask")`, or that of another backend, its workers
+        read the files. The corpus is the same.
 
         Args:
             source: A file, pattern, folder, list of files, DataFrame, Arrow table or iterable of
@@ -122,55 +123,23 @@ class Corpus(Index):
             filename: A pattern that makes columns of a name's parts: "{time}-{author}-{title}.txt".
             record: The element of XML or vertical text that is a document.
             names: The columns of a table or of vertical text without a header.
-            path: A folder in which to keep the corpus for `Corpus.open`.
+            columns: The columns to keep beside the text, the time and the author; by default, all.
+            path: A folder in which to keep the corpus for `Corpus.open`. On a cluster, each file
+                that is read is kept there at once, and a call that is repeated goes on from them.
             threads: How many threads to use; by default, all usable cores.
             progress: Whether to show a progress bar; by default, only on a terminal.
         """
-        author = None if author is True else author
-        time = "+".join(map(str, time)) if isinstance(time, list | tuple) else time
-        for option, name in (("text", text), ("time", time), ("author", author or "author")):
-            if not isinstance(name, str) or not name:
-                raise InputError(f"{option} must be the name of a column, not {name!r}")
-        if record is not None and not (isinstance(record, str) and record.strip("<> ")):
-            raise InputError(
-                f'record must be the name of an element, such as "speech"; not {record!r}'
-            )
-        if tokenizer is not None and not callable(tokenizer):
-            raise InputError(f"tokenizer must be a function such as str.split, not {tokenizer!r}")
-        if day_first not in (None, True, False):
-            raise InputError(f"day_first must be True, False or None, not {day_first!r}")
-        period = None if order is not None and period == "year" else check_period(period)
-        options = {
-            "text": text,
-            "time": time,
-            "period": period,
-            "author": None if author == "" else author,
-            "tokenizer": "default" if tokenizer is None else "custom",
-            "phrases": check_phrases(phrases),
-            "encoding": encoding,
-            "day_first": day_first,
-            "date_format": check_date_format(date_format),
-            "order": check_order(order, period),
-            "format": check_format(format),
-            "filename": filename,
-            "record": record and record.strip("<> "),
-            "names": check_names(names),
-            "on": check_key(on, metadata),
-        } | _vocabulary_options(min_count, max_words)
-        folder = None if path is None else claim_folder(path)
+        options = check_options(dict(locals()))
         store = build_store(
             source,
             options,
             metadata=metadata,
             tokenizer=tokenizer,
+            folder=None if path is None else claim_folder(path),
             lemmas=Lemmas.asked(lemmas),
-            folder=spill_folder(folder),
             threads=resolve_threads(threads),
             progress=progress,
         )
-        if folder is not None:
-            store, kind = open_store(save_store(store, folder)), store.options["lemmas"]
-            store.options["lemmas"] = kind  # with the function, which no file holds
         return cls(store)
 
     @classmethod
@@ -193,7 +162,8 @@ class Corpus(Index):
         folder = claim_folder(path)
         if folder != self.path:
             store = self._store
-            save_store(store if store.origin is None else merge([store], self.words), folder)
+            own = store if store.origin is None else merge([store], self.words)
+            save_store(own, folder, resolve_threads(None))
 
     @property
     def path(self) -> Path | None:
@@ -238,38 +208,33 @@ class Corpus(Index):
         return len(self.rows)
 
     @cached_property
-    def _measures(self) -> tuple[np.ndarray, int]:
-        """The tokens in each document, and a hash of all tokens."""
-        sizes, digest = _count.measure(self.tokens, self.starts, self.ends)
-        return parts.read_only(sizes), digest
-
-    @property
     def sizes(self) -> np.ndarray:
         """Each document's number of tokens that are in the vocabulary."""
-        return self._measures[0]
+        tokens, starts, ends = self.tokens, self.starts, self.ends
+        return by_blocks(lambda part: _count.known(tokens, starts[part], ends[part]), len(self))
 
-    @property
+    @cached_property
     def n_tokens(self) -> int:
         """The number of tokens that are in the vocabulary."""
         return int(self.sizes.sum())
 
-    @property
+    @cached_property
     def token_hash(self) -> int:
         """A hash of the documents' tokens alone."""
-        return self._measures[1]
+        return _count.digest(self.tokens, self.starts, self.ends)
 
     @cached_property
     def text_hashes(self) -> np.ndarray:
         """A hash of each document's words."""
         from fastdbe.corpus.canonical import hash_texts
 
-        return parts.read_only(hash_texts(self.words, self.tokens, self.starts, self.ends))
+        return hash_texts(self.words, self.tokens, self.starts, self.ends, 1)
 
     @cached_property
     def shuffled(self) -> np.ndarray:
         """The documents in a random order that their words decide, and not the source's rows."""
-        keys = self.text_hashes << 16 | self.period_ids.astype(np.uint16)
-        return parts.read_only(np.argsort(keys).astype(np.int32))
+        order = np.argsort(self.text_hashes << 16 | self.period_ids.astype(np.uint16))
+        return by_blocks(lambda block: order[block].astype(np.int32), len(self))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -279,16 +244,24 @@ class Corpus(Index):
         return digest.hexdigest()[:32]
 
     @cached_property
-    def counts(self) -> np.ndarray:  # type: ignore[override]
-        """Uses of each word in each period: periods × words."""
-        return parts.read_only(self.count_by(self.period_ids, len(self.periods)))
+    def sparse_counts(self) -> Counts:
+        """`counts` in memory that follows the cells that are used."""
+        return self.count_sparsely(self.period_ids, len(self.periods))
 
     def count_by(self, group_ids: np.ndarray, n_groups: int) -> np.ndarray:
         """Uses of each word in each group of documents: groups × words. Group -1 is left out."""
+        return next(self._count(group_ids, n_groups, n_groups))
+
+    def count_sparsely(self, group_ids: np.ndarray, n_groups: int) -> Counts:
+        """The cells of `count_by` that are used."""
+        return Counts.stacked(self._count(group_ids, n_groups, DENSE_CELLS // len(self.words)))
+
+    def _count(self, group_ids: np.ndarray, n_groups: int, step: int) -> Iterator[np.ndarray]:
         groups = parts.check_indices("group_ids", group_ids, np.int32, -1, n_groups, len(self))
-        counts = np.zeros((n_groups, len(self.words)), np.int64)
-        _count.count(self.tokens, self.starts, self.ends, groups, counts)
-        return counts
+        for first in range(0, max(n_groups, 1), step := max(step, 1)):
+            counts = np.zeros((min(step, n_groups - first), len(self.words)), np.int64)
+            _count.count(self.tokens, self.starts, self.ends, groups, counts, first)
+            yield counts
 
     @property
     def author(self) -> str | None:
@@ -311,7 +284,7 @@ class Corpus(Index):
 
     def column(self, column: str) -> np.ndarray:
         """Each document's value as a string, or None if it is missing."""
-        codes, values = self.codes(column)
+        codes, values = self._store.cells(find_column(column, self.columns, "the corpus"))
         return np.array([*values, None], object)[codes]
 
     def texts(self, indices: Iterable[int]) -> list[str]:
@@ -340,7 +313,7 @@ class Corpus(Index):
             spans = self.tokens, self.starts[run], self.ends[run]
             ids = _count.gather(*spans)
             flat, start = words[ids[ids >= 0]].tolist(), 0
-            for end in _count.measure(*spans)[0].cumsum().tolist():
+            for end in _count.known(*spans).cumsum().tolist():
                 yield flat[start:end]
                 start = end
 
@@ -406,7 +379,7 @@ class Corpus(Index):
 
     def with_vocabulary(self, min_count: int = 5, max_words: int | None = 50_000) -> "Corpus":
         """The same documents in a vocabulary chosen from them alone."""
-        limits, tokens = _vocabulary_options(min_count, max_words), self._store.all_tokens()
+        limits, tokens = vocabulary_options(min_count, max_words), self._store.all_tokens()
         words = choose_words(tokens.lexicon, tokens.counts(), min_count, max_words)
         return Corpus(self._store.derive(words=words, options=self.options_in_full | limits))
 
@@ -469,10 +442,3 @@ class Corpus(Index):
     def _repr_html_(self) -> str:
         table = self.summary().dropna(axis="columns").to_html(index=False, max_rows=20)
         return f"<p>{html.escape(repr(self)[1:-1])}</p>{table}"
-
-
-def _vocabulary_options(min_count: int, max_words: int | None) -> dict[str, Any]:
-    return {
-        "min_count": check_integer("min_count", min_count, 1),
-        "max_words": None if max_words is None else check_integer("max_words", max_words, 1),
-    }

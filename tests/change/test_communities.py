@@ -44,9 +44,13 @@ def test_a_lasting_difference_is_no_change(table, model):
 
 
 def test_counts_and_thin_evidence(table, model):
-    assert table["count"].sum() == model.counts.sum()
-    assert table.loc["scarce"].index.tolist() == ["g1", "g2"]
-    assert table.loc["scarce", ["change", "z", "q_value"]].isna().all(axis=None)
+    assert table["p_within"].notna().all()
+    assert "scarce" not in table.index
+    named = model.community_changes(words=model.words).set_index(["word", "community"]).sort_index()
+    assert named["count"].sum() == model.counts.sum()
+    pd.testing.assert_frame_equal(named.loc[table.index], table)
+    assert named.loc["scarce"].index.tolist() == ["g1", "g2"]
+    assert named.loc["scarce", ["change", "z", "q_value"]].isna().all(axis=None)
 
 
 def test_two_communities_of_documents(writer):
@@ -85,7 +89,8 @@ def test_comparing_communities_without_authors_says_what_is_counted(posts, caplo
     model.differences("L", "R", by="author")
     assert not caplog.text
     model.differences("L", "R")
-    assert "no authors" in caplog.text
+    model.polarization("L", "R")
+    assert caplog.text.count("no authors") == 1
 
 
 def test_nobody_is_first_whom_nobody_follows(table):

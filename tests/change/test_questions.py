@@ -294,3 +294,37 @@ def test_the_report_holds_a_phrase_to_the_same_bar_as_a_word(house):
     p_values = np.append(house.changes()["p_value"], row["p_value"])
     assert row["q_value"] == pytest.approx(q_values(p_values)[-1])
     assert row["q_value"] > 2 * house.changes(words="red tape")["q_value"][0]
+
+
+def test_one_group_against_the_rest(house):
+    asked = {"column": "author", "by": "document", "words": ["split", "motion"]}
+    rest = [f"a{author}" for author in EVERYONE if author > 9]
+    few = [f"a{author}" for author in range(10)]
+    table = house.differences(few, None, **asked)
+    pd.testing.assert_frame_equal(table, house.differences(few, rest, **asked))
+    assert house.differences(None, few, **asked)["count_b"].equals(table["count_a"])
+    both = (house.polarization("left", *b, column="party", words="split") for b in ([], ["right"]))
+    pd.testing.assert_frame_equal(*both)
+    with pytest.raises(InputError, match="no values but left, right"):
+        house.differences(["left", "right"], column="party")
+    with pytest.raises(InputError, match="name a group"):
+        house.differences(None, None, column="party")
+
+
+def test_words_that_the_text_lacks_are_left_out_of_a_list(house, caplog):
+    words = ["split", "splat", "relic arrival", "red tape"]
+    for ask in (lambda: house.changes(words=words), lambda: house.axis(words, LOW, HIGH)):
+        caplog.clear()
+        assert set(ask()["word"]) == {"split", "red tape"}
+        assert "Left out of words: 'splat', 'relic arrival' (" in caplog.text
+        assert "near matches: split" in caplog.text
+    with pytest.raises(InputError, match="'splat' is not in the vocabulary"):
+        house.frequencies(["splat", "relic arrival"])
+
+
+@pytest.mark.parametrize("where", [None, {"party": "right"}])
+def test_examples_part_at_the_changepoint_of_the_table(house, where):
+    words = ["split", "red tape", "motion", "mask", *LOW, *HIGH]
+    for row in house.changes(where=where, words=words).itertuples():
+        table = house.examples(row.word, 30, where=where)
+        assert ((table["period"] >= row.changepoint) == (table["side"] == "after")).all()
