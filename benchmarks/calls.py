@@ -68,6 +68,8 @@ def calls(source, reading, training, folder):
     held = corpus.select(period=last)
     rest = {
         "changes": model.changes,
+        "explain": model.explain,
+        "senses": lambda: model.senses(WORD).shares("party"),
         "changes, where": lambda: model.changes(where={"party": "0"}),
         "community_changes": lambda: model.community_changes(column="party"),
         "differences": lambda: model.differences(**groups),
