@@ -12,9 +12,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastdbe.corpus import _count, parts
+from fastdbe.corpus.blockwise import by_blocks
 from fastdbe.corpus.build import build_store, check_options, vocabulary_options
 from fastdbe.corpus.cells import Codes, text_array
 from fastdbe.corpus.columns import find_column
+from fastdbe.corpus.counts import DENSE_CELLS, Counts
 from fastdbe.corpus.index import Index
 from fastdbe.corpus.lemmas import Lemmas, only_forms_of
 from fastdbe.corpus.merge import merge
@@ -206,38 +208,33 @@ class Corpus(Index):
         return len(self.rows)
 
     @cached_property
-    def _measures(self) -> tuple[np.ndarray, int]:
-        """The tokens in each document, and a hash of all tokens."""
-        sizes, digest = _count.measure(self.tokens, self.starts, self.ends)
-        return parts.read_only(sizes), digest
-
-    @property
     def sizes(self) -> np.ndarray:
         """Each document's number of tokens that are in the vocabulary."""
-        return self._measures[0]
+        tokens, starts, ends = self.tokens, self.starts, self.ends
+        return by_blocks(lambda part: _count.known(tokens, starts[part], ends[part]), len(self))
 
-    @property
+    @cached_property
     def n_tokens(self) -> int:
         """The number of tokens that are in the vocabulary."""
         return int(self.sizes.sum())
 
-    @property
+    @cached_property
     def token_hash(self) -> int:
         """A hash of the documents' tokens alone."""
-        return self._measures[1]
+        return _count.digest(self.tokens, self.starts, self.ends)
 
     @cached_property
     def text_hashes(self) -> np.ndarray:
         """A hash of each document's words."""
         from fastdbe.corpus.canonical import hash_texts
 
-        return parts.read_only(hash_texts(self.words, self.tokens, self.starts, self.ends))
+        return hash_texts(self.words, self.tokens, self.starts, self.ends, 1)
 
     @cached_property
     def shuffled(self) -> np.ndarray:
         """The documents in a random order that their words decide, and not the source's rows."""
-        keys = self.text_hashes << 16 | self.period_ids.astype(np.uint16)
-        return parts.read_only(np.argsort(keys).astype(np.int32))
+        order = np.argsort(self.text_hashes << 16 | self.period_ids.astype(np.uint16))
+        return by_blocks(lambda block: order[block].astype(np.int32), len(self))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -247,16 +244,24 @@ class Corpus(Index):
         return digest.hexdigest()[:32]
 
     @cached_property
-    def counts(self) -> np.ndarray:  # type: ignore[override]
-        """Uses of each word in each period: periods × words."""
-        return parts.read_only(self.count_by(self.period_ids, len(self.periods)))
+    def sparse_counts(self) -> Counts:
+        """`counts` in memory that follows the cells that are used."""
+        return self.count_sparsely(self.period_ids, len(self.periods))
 
     def count_by(self, group_ids: np.ndarray, n_groups: int) -> np.ndarray:
         """Uses of each word in each group of documents: groups × words. Group -1 is left out."""
+        return next(self._count(group_ids, n_groups, n_groups))
+
+    def count_sparsely(self, group_ids: np.ndarray, n_groups: int) -> Counts:
+        """The cells of `count_by` that are used."""
+        return Counts.stacked(self._count(group_ids, n_groups, DENSE_CELLS // len(self.words)))
+
+    def _count(self, group_ids: np.ndarray, n_groups: int, step: int) -> Iterator[np.ndarray]:
         groups = parts.check_indices("group_ids", group_ids, np.int32, -1, n_groups, len(self))
-        counts = np.zeros((n_groups, len(self.words)), np.int64)
-        _count.count(self.tokens, self.starts, self.ends, groups, counts)
-        return counts
+        for first in range(0, max(n_groups, 1), step := max(step, 1)):
+            counts = np.zeros((min(step, n_groups - first), len(self.words)), np.int64)
+            _count.count(self.tokens, self.starts, self.ends, groups, counts, first)
+            yield counts
 
     @property
     def author(self) -> str | None:
@@ -308,7 +313,7 @@ class Corpus(Index):
             spans = self.tokens, self.starts[run], self.ends[run]
             ids = _count.gather(*spans)
             flat, start = words[ids[ids >= 0]].tolist(), 0
-            for end in _count.measure(*spans)[0].cumsum().tolist():
+            for end in _count.known(*spans).cumsum().tolist():
                 yield flat[start:end]
                 start = end
 

@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -30,6 +30,23 @@ def ratio(
     return np.where(valid, above / np.where(valid, below, 1), 0)
 
 
+def cross_table(
+    rows: np.ndarray, columns: np.ndarray, terms: np.ndarray, *shape: int
+) -> np.ndarray:
+    """The sum of the `terms` in each row and column."""
+    cells = rows.astype(np.int64) * shape[1] + columns
+    return np.bincount(cells, terms, shape[0] * shape[1]).reshape(shape)
+
+
+def rotation(source: np.ndarray, goal: np.ndarray, inertia: float = 0) -> np.ndarray:
+    """The orthogonal matrix that brings some rows nearest to others (Procrustes).
+
+    With `inertia`, the directions that the rows leave open stay as they are.
+    """
+    left, _, right = np.linalg.svd(source.T @ goal + inertia * np.eye(source.shape[1]))
+    return np.asarray(left @ right, source.dtype)
+
+
 def spread(per_value: Sequence[int] | np.ndarray, codes: np.ndarray) -> np.ndarray:
     """`per_value[codes]` as int32, where the code -1 stays -1."""
     return np.append(np.asarray(per_value, np.int32), np.int32(-1))[codes]
@@ -43,6 +60,11 @@ def renumber(codes: np.ndarray, values: Sequence[str], known: Sequence[str]) -> 
 
 def digest(*parts: Sequence[str] | np.ndarray) -> str:
     """A short checksum of arrays and lists of strings."""
+    return digest_all(parts)
+
+
+def digest_all(parts: Iterable[Sequence[str] | np.ndarray]) -> str:
+    """The same, one at a time. An array's rows give the array's."""
     value = 0
     for part in parts:
         data = part.tobytes() if isinstance(part, np.ndarray) else "\0".join(part).encode()
