@@ -15,10 +15,11 @@ WORDS, TOPICS, DAYS, DOCUMENTS_AN_AUTHOR, TOKENS_A_FILE = 600_000, 32, 1826, 50,
 
 
 def _spellings():
-    """Five bytes for each word, the last of them a space."""
+    """Five characters and a space. The fifth is a checksum, so no two words lie an edit apart."""
     digits = np.arange(WORDS)[:, None] // [26 * 36 * 36, 36 * 36, 36, 1] % [26, 26, 36, 36]
+    digits = np.column_stack([digits, digits.sum(axis=1) % 36])
     letters = np.frombuffer(b"abcdefghijklmnopqrstuvwxyz0123456789", np.uint8)[digits]
-    return np.pad(letters, [(0, 0), (0, 1)], constant_values=32).view("S5")[:, 0]
+    return np.pad(letters, [(0, 0), (0, 1)], constant_values=32).view("S6")[:, 0]
 
 
 _SPELT, _MOVED = _spellings(), 1_000 + 97 * np.arange(10)
@@ -43,7 +44,7 @@ def write(folder, documents, length):
         topical = (ids >= 2 * TOPICS) & rng.integers(2, size=len(ids), dtype=bool)
         ids += (topics - (ids & TOPICS - 1)) * topical
         ids += np.repeat((days >= DAYS * 3 // 5) * np.int32(len(swapped)), sizes)
-        offsets = np.append(0, 5 * np.cumsum(sizes)).astype(np.int32)
+        offsets = np.append(0, 6 * np.cumsum(sizes)).astype(np.int32)
         authors = rng.integers(documents // DOCUMENTS_AN_AUTHOR + 1, size=n)
         table = {
             "id": pc.cast(pa.array(np.arange(first, first + n) + 10**15), pa.string()),

@@ -99,7 +99,7 @@ def plant(
     if periods is not None:
         corpus = deal(corpus, periods=periods, seed=int(rng.integers(2**32)))
 
-    counts = corpus.counts.sum(axis=0)
+    counts = corpus.word_counts
     judged = np.argsort(-counts, kind="stable")[check_integer("skip", skip, 0) :]
     judged = judged[counts[judged] >= check_integer("min_count", min_count, 1)]
     if len(judged) < 2 * pairs + decoys:

@@ -27,6 +27,7 @@ def word_kinds(corpus: Corpus) -> np.ndarray:
     size = -(-len(corpus) * TOKENS // max(corpus.n_tokens, 1))
     part = corpus.take(np.sort(corpus.shuffled[:size]))
     capitals, small = _count_capitals(part)
+    pa.default_memory_pool().release_unused()
     numbers, language = find_numbers(corpus.words)
     names, counts = capitals > small, part.count_by(np.zeros(len(part), np.int32), 1)[0]
     if language == "de" or len({"der", "die", "und"}.intersection(corpus.words[:20])) == 3:

@@ -44,7 +44,7 @@ class Respellings(NamedTuple):
 def respellings(usage: Usage, comparison: Comparison) -> Respellings:
     """Those of the whole vocabulary. Where letters were misread, unsure links are kept too."""
     design, words = usage.design(comparison), usage.corpus.words
-    records, counts = design.documents, np.add.reduceat(design.counts, design.span_starts)
+    records, counts = design.documents, design.by_span
     tokens = np.bincount(design.span_of[records["period"]], records["end"] - records["start"])
     steps, totals = Steps.of(counts, tokens[:, None]), counts.sum(axis=0)
     word, source = one_edit(words, np.flatnonzero(totals))

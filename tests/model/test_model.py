@@ -150,3 +150,13 @@ def test_the_version_2_model_opens_whole(fixtures):
     top = model.changes().iloc[0]
     assert (top.word, top.changepoint, top.lost) == ("abrupt", "2003", ["t0w1", "t0w0", "t0w2"])
     assert set(model.evidence) == {"words", "communities"}
+
+
+def test_the_version_3_model_opens_whole(fixtures):
+    model = fastdbe.load(fixtures / "model-v3.fastdbe")
+    assert model.counts[:, model.word_index("cloud")].tolist() == [25, 34, 29]
+    eta = [model.logits(["disk", "code"], ["cloud"], year)[0] for year in (2019, 2021)]
+    assert eta == pytest.approx([-3.802048, -2.503532], abs=1e-5)
+    assert model.changes().loc[0, ["word", "changepoint"]].tolist() == ["cloud", "2020"]
+    model.attach(fastdbe.Corpus.build(fixtures / "model-v3.csv"))
+    assert len(model.uses("cloud")) == 88

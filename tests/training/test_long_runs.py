@@ -175,6 +175,14 @@ def test_the_version_2_checkpoint_resumes(fixtures, tmp_path):
     assert eta[0] == pytest.approx(-3.1175, abs=0.01)
 
 
+def test_the_version_3_checkpoint_resumes(fixtures, tmp_path):
+    """It was written after the first of two epochs of the main phase."""
+    path = shutil.copy(fixtures / "checkpoint-v3.fastdbe", tmp_path)
+    model = fastdbe.train(fixtures / "model-v3.csv", checkpoint=path, threads=1)
+    assert model.history.loss[4] == pytest.approx(3.609904, abs=1e-6)
+    assert model.logits(["disk", "code"], ["cloud"], 2021)[0] == pytest.approx(-2.5035, abs=0.02)
+
+
 def test_a_version_1_checkpoint_gets_the_thinning_of_today(posts_model):
     model = copy.deepcopy(posts_model)
     counts = model.counts * (25_000_000 // model.counts.sum())
