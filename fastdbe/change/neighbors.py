@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fastdbe.change.selection import Lines, Where
+from fastdbe.corpus.blockwise import by_blocks
 from fastdbe.corpus.index import established
 from fastdbe.support._largest import tuples
 from fastdbe.support.arrays import unit
@@ -38,13 +39,14 @@ def either_side(
     """The company of each word, or term, before and from its cut; none where it is absent."""
     sides, whole, vocabulary = evidence.sides, usage.evidence(comparison).sides, usage.corpus.words
     assert sides is not None and whole is not None
-    cuts, nearby, overall = sides.cuts, np.full_like(sides.collocates, -1), unit(whole.overall())
+    cuts, nearby = sides.cuts, np.full_like(sides.collocates, -1)
     ids = np.full(len(cuts), -1) if terms else np.arange(len(cuts))
     leads = np.zeros(len(cuts), bool)
     leads[evidence.figures.nlargest(CANDIDATES // 4, "score")["word"]] = True
-    counts = usage.design(comparison).counts
+    counts, n = usage.design(comparison).counts, len(vocabulary)
+    overall = by_blocks(lambda block: unit(whole.overall(block)), n, usage.threads)
     cases = list(product(np.unique(cuts), range(2)))
-    threads = -(-usage.threads // len(cases))
+    threads = min(-(-4 * usage.threads // len(cases)), usage.threads)  # Cases are uneven.
 
     def search(case: tuple[int, int]) -> None:
         cut, side = case
