@@ -12,6 +12,8 @@ from fastdbe.usage import LEVEL, Comparison, Term, Usage, against_rest, among, j
 
 #: The candidates that are tested, for each word that is wanted.
 SPARE = 3
+#: A sense is a group's own only if it surely lies this far from the rest's.
+LEAST_EFFECT = 0.1
 
 
 class Own(NamedTuple):
@@ -43,7 +45,8 @@ def own_of_each(
         pd.concat(tables) if tables else pd.DataFrame(columns=["p_value", "effect_low", "group"])
     )
     tested = set(found["group"][found["p_value"].notna()])
-    found = _findings(found, pairs["promise"].count()).groupby("group").head(senses)
+    found = _findings(found, pairs["promise"].count())
+    found = found[found["effect_low"] >= LEAST_EFFECT].groupby("group").head(senses)
     said = _keywords(usage, members, n + 1, pairs).groupby("group").head(words)
     return [
         Own(
@@ -74,7 +77,7 @@ def largest_differences(
     table = table.loc[
         [*found.index, *(i for i in table.index.difference(found.index) if i < len(chosen))]
     ]
-    table.attrs = about | {"found": len(found), "read": family}
+    table.attrs = about | {"found": len(found), "read": family * bool(table["p_value"].count())}
     return table
 
 

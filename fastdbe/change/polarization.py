@@ -60,7 +60,7 @@ def polarization(
         whose = f" from values of {attrs['mix']!r} that other periods have too" * bool(attrs["mix"])
         attrs["notes"].append(
             f"A group has under four witnesses{whose} in {listed(list(thin))}, so any distance "
-            "there has no band and may be chance."
+            "there has no band and may be chance." + " mix=[] reads all values." * bool(whose)
         )
     table.attrs = attrs
     return tell(table)

@@ -33,8 +33,8 @@ CONTEXT_WORDS = 20_000
 GRAMMAR, NEAR = 2, 0.02
 #: The ridge of the regression, as a share of the mean eigenvalue of the pole words.
 RIDGE = 0.1
-#: Poles of so many words each are refused unless, left out, they land on their own sides: all of
-#: them, or on average by so many standard errors (benchmarks.axis_poles).
+#: Poles of so many words each are refused unless, left out, all land on their own sides or the two
+#: lists still lie so many standard errors apart (benchmarks.axis_poles).
 CHECKED, SURE = 3, 2.5
 
 
@@ -158,13 +158,13 @@ def check_poles(names: Sequence[str], sides: np.ndarray, left_out: np.ndarray) -
     margins, notes = sides * left_out, []
     wrong = [repr(names[i]) for i in np.argsort(margins) if margins[i] <= 0]
     failure = f"{listed(wrong)} land{'s' * (len(wrong) == 1)} on the wrong side"
-    fewest = min(np.count_nonzero(~np.isnan(margins[sides == side])) for side in (-1, 1))
-    if wrong and fewest >= CHECKED:
-        margins = margins[~np.isnan(margins)]
-        if margins.mean() * np.sqrt(len(margins)) < SURE * margins.std(ddof=1):
+    low, high = (left_out[(sides == side) & ~np.isnan(left_out)] for side in (-1, 1))
+    if (fewest := min(len(low), len(high))) >= CHECKED and wrong:
+        error = np.sqrt(low.var(ddof=1) / len(low) + high.var(ddof=1) / len(high))
+        if high.mean() - low.mean() < SURE * error:
             raise InputError(
                 "these poles do not lie along one direction in this corpus: when each of the "
-                f"{len(margins)} words is left out and placed by the others, {failure}. Replace "
+                f"{len(low) + len(high)} words is left out and placed by the others, {failure}. Replace "
                 f"{'them' if wrong[1:] else 'it'}, or add frequent words that share each pole's "
                 "subject"
             )
