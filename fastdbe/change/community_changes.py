@@ -20,11 +20,13 @@ from fastdbe.change.answers import (
     published,
     ranked,
 )
-from fastdbe.change.relative import relative_change
+from fastdbe.change.relative import relative_within
 from fastdbe.change.selection import Where
 from fastdbe.corpus.canonical import in_sorted_order
+from fastdbe.corpus.cells import Codes
+from fastdbe.corpus.counts import Counts
 from fastdbe.support.errors import InputError
-from fastdbe.usage import LEVEL, Comparison, Scope, Term, Usage, q_values
+from fastdbe.usage import LEVEL, Comparison, Scope, Term, Usage, find_terms, q_values
 
 if TYPE_CHECKING:
     from fastdbe.change.analysis import Analysis
@@ -47,7 +49,8 @@ def community_changes(
     those of `changes`.
 
     Returns:
-        A row for each word and community, highest `change` first.
+        A row for each word and community with a test, highest `change` first. Any `words` that are
+        named also get one in each other community that uses them, if the model has its corpus.
 
         - `change`: the score of `changes`, from this community's documents. It is missing, like
           the columns that follow from it, where the community gives too little evidence.
@@ -70,7 +73,11 @@ def community_changes(
     if kept is not None and model.corpus is not None and comparison == usual:
         current = kept.attrs.get("key") == model.key("community_changes", model.community)
         compute = partial(community_table, trained=kept) if current else compute
-    return answer(model, "community_changes", comparison, compute, words)
+    table = answer(model, "community_changes", comparison, compute, words)
+    if words is None or model.corpus is None:
+        return table
+    with model.analysing("community_changes") as usage:
+        return _with_untested(table, usage, comparison, find_terms(model, words))
 
 
 def group_column(model: Analysis, column: str | None, by: str | None = "") -> str:
@@ -103,32 +110,30 @@ def community_table(
 
     `trained` has the vocabulary's figures, if training left them.
     """
-    members, names = in_sorted_order(usage.corpus.codes(str(comparison.column)))
-    periods = period_names(usage, comparison)
+    (members, names), periods = _members(usage, comparison), period_names(usage, comparison)
     scan = published(
         usage.evidence(comparison, terms).figures if terms or trained is None else trained
     )
-    words, rows = np.unique(scan["word"], return_inverse=True)
-    change = np.full((len(words), len(names)), np.nan)
-    change[rows, scan["community"]] = scan["score"]
-    found = scan.assign(
-        z=relative_change(change)[rows, scan["community"]], p_within=scan["p_value"]
-    )
+    found = scan.assign(z=relative_within(scan["score"].to_numpy(), scan["word"].to_numpy()))
+    found["p_within"] = found["p_value"]
     found["q_within"] = q_values(found["p_within"].to_numpy())
     # Both must hold: when one community moves, the others too differ from the rest.
     found["p_value"] = np.maximum(found["p_within"], found["p_apart"])
     found["q_value"] = q_values(found["p_value"].to_numpy())
     found["first"] = _leads(found)
 
-    within, (spelt, kinds) = comparison.sides(usage.corpus)[0] >= 0, usage.describe(terms)
-    table = _counts(usage, np.where(within, members, -1), len(names), terms)
-    table = table.merge(found, how="left", on=["word", "community"]).assign(
+    spelt, kinds = usage.describe(terms)
+    if terms:
+        counts = Counts.of(usage.count_by(members, len(names), terms))
+    else:
+        counts = usage.corpus.count_sparsely(members, len(names))
+    table = found.sort_values(["community", "word"]).assign(
+        count=lambda table: counts.at(table["community"].to_numpy(), table["word"].to_numpy()),
         kind=lambda table: kinds[table["word"]],
         word=lambda table: labels(table["word"], spelt),
         community=lambda table: labels(table["community"], names),
         change=lambda table: table["score"],
         changepoint=lambda table: labels(table["changepoint"], periods),
-        first=lambda table: table["first"].eq(True),
     )
     columns = "word community change z p_value q_value q_within count changepoint first p_within"
     return ranked(table[[*columns.split(), *EFFECTS, "kind"]], scan, "change")
@@ -142,15 +147,26 @@ def _leads(found: pd.DataFrame) -> pd.Series:
     return (rank == 1) & (found["changepoint_high"] < second)
 
 
-def _counts(
-    usage: Usage, members: np.ndarray, n: int, terms: Sequence[Term], block: int = 256
+def _members(usage: Usage, comparison: Comparison) -> Codes:
+    """The community of each document that is compared."""
+    members, names = in_sorted_order(usage.corpus.codes(str(comparison.column)))
+    return np.where(comparison.sides(usage.corpus)[0] >= 0, members, -1), names
+
+
+def _with_untested(
+    table: pd.DataFrame, usage: Usage, comparison: Comparison, terms: Sequence[Term]
 ) -> pd.DataFrame:
-    """`word`, `community` and `count` of the pairs that occur, counted a block at a time."""
-    parts = []
-    for first in range(0, n, block):
-        inside = (members >= first) & (members < first + block)
-        counts = usage.count_by(np.where(inside, members - first, -1), min(block, n - first), terms)
-        communities, words = counts.nonzero()
-        part = {"word": words, "community": first + communities, "count": counts[counts > 0]}
-        parts.append(pd.DataFrame(part))
-    return pd.concat(parts, ignore_index=True)
+    """Add the communities in which some terms are used, but too little for a test."""
+    (members, names), (spelt, kinds) = _members(usage, comparison), usage.describe(terms)
+    counts = usage.count_by(members, len(names), terms)
+    counts[
+        pd.Index(names).get_indexer(table["community"]), pd.Index(spelt).get_indexer(table["word"])
+    ] = 0
+    communities, words = counts.nonzero()
+    columns = {"word": labels(pd.Series(words), spelt), "count": counts[counts > 0]}
+    columns |= {"community": labels(pd.Series(communities), names), "kind": kinds[words]}
+    rest = pd.DataFrame(columns).assign(first=False).reindex(columns=table.columns)
+    rest = rest.astype(table.dtypes).sort_values("count", ascending=False, kind="stable")
+    joined = pd.concat([table, rest], ignore_index=True)
+    joined.attrs = table.attrs
+    return joined

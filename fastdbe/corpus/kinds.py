@@ -26,9 +26,9 @@ def word_kinds(corpus: Corpus) -> np.ndarray:
     """
     size = -(-len(corpus) * TOKENS // max(corpus.n_tokens, 1))
     part = corpus.take(np.sort(corpus.shuffled[:size]))
-    numbers, language = find_numbers(corpus.words)
     capitals, small = _count_capitals(part)
-    names, counts = capitals > small, part.counts.sum(axis=0)
+    numbers, language = find_numbers(corpus.words)
+    names, counts = capitals > small, part.count_by(np.zeros(len(part), np.int32), 1)[0]
     if language == "de" or len({"der", "die", "und"}.intersection(corpus.words[:20])) == 3:
         names &= _after_articles(part) + 1 < ARTICLE_SHARE * counts
     if counts @ names > counts.sum() / 2:  # headlines, or all in capitals
