@@ -13,9 +13,8 @@ import numpy as np
 import pandas as pd
 
 import fastdbe
-from benchmarks.change_corpora import fit, journal, latin, speeches, tweets
+from benchmarks.change_corpora import fit, forums, journal, latin, speeches, tweets
 from benchmarks.data import DATA
-from benchmarks.sense_merged import corpus_of
 
 
 def assembly() -> fastdbe.Corpus:
@@ -24,7 +23,7 @@ def assembly() -> fastdbe.Corpus:
 
 
 CORPORA = {
-    "forums": lambda: corpus_of("reddit"),
+    "forums": forums,
     "tweets": tweets,
     "journal": journal,
     "speeches": speeches,
