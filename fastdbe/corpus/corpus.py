@@ -282,9 +282,13 @@ class Corpus(Index):
         """Each document's value as an int32 index (-1 if missing), and the values as typed."""
         return self._store.codes(find_column(column, self.columns, "the corpus"))
 
+    def cells(self, column: str) -> Codes:
+        """`codes` with the values in any order, which for a small part reads only its own."""
+        return self._store.cells(find_column(column, self.columns, "the corpus"))
+
     def column(self, column: str) -> np.ndarray:
         """Each document's value as a string, or None if it is missing."""
-        codes, values = self._store.cells(find_column(column, self.columns, "the corpus"))
+        codes, values = self.cells(column)
         return np.array([*values, None], object)[codes]
 
     def texts(self, indices: Iterable[int]) -> list[str]:

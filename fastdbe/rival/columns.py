@@ -15,13 +15,13 @@ DOCUMENTS, MOST_COLUMNS = 20_000, 5
 
 class Mix(NamedTuple):
     name: str
-    strata: np.ndarray  # of each of the corpus's documents
+    strata: np.ndarray  # of each of the design's records
     numeric: bool
 
     def alter(self, trial: Trial) -> Altered:
         def detail(word: int) -> str:
             own, corpus = trial.uses(word), trial.usage.corpus
-            codes, values = corpus.take(trial.batch.documents[own]).codes(self.name)
+            codes, values = corpus.take(trial.batch.documents[own]).cells(self.name)
             late, names = trial.late[own], np.array([*values, None], object)
             if self.numeric:
                 numbers = pd.to_numeric(pd.Series(names), errors="coerce").to_numpy()[codes]
@@ -39,7 +39,7 @@ class Mix(NamedTuple):
             ]
             return f"among its uses, {self.name} {' and '.join(parts) or 'changed'}"
 
-        strata = self.strata[trial.batch.documents]
+        strata = self.strata[trial.design.locate(trial.batch.documents, trial.batch.places)[0]]
         return Altered(
             trial.batch._replace(strata=strata, contexts=trial.batch.contexts.copy()),
             detail,
@@ -55,24 +55,26 @@ def mixes(usage: Usage, design: Design) -> list[Mix]:
     corpus, records = usage.corpus, design.documents[:: len(design.documents) // DOCUMENTS + 1]
     taken = {corpus.options["text"], corpus.options["time"], design.by, *design.controls}
     part, spans = corpus.take(records["number"]), design.span_of[records["period"]]
-    known, gains = np.eye(spans.max() + 1)[spans], {}
+    known, gains = np.eye(len(design.span_starts))[spans], {}
     # When each document is expected: as its stratum's are and, in a panel, as its author's are.
     expected = [pd.DataFrame(known).groupby(records["stratum"]).transform("mean").to_numpy()]
-    expected += (
-        [design.exposure[records["witness"], : known.shape[1]]] if len(design.exposure) else []
-    )
+    if len(design.exposure):
+        expected.append(design.exposure[records["witness"]])
     for column in sorted(set(corpus.columns) - taken):
-        classes, values = pd.factorize(usage.classes(part, column).codes)
-        if 2 * len(values) <= len(classes):
-            excess = min(_excess(classes, known, chances) for chances in expected)
-            if excess > 3 * (2 * len(values) * known.shape[1]) ** 0.5:
-                gains[column] = excess
-    found: list[Mix] = []
-    for column in sorted(gains, key=lambda name: -gains[name]):
-        if len(found) < MOST_COLUMNS:
-            further = usage.classes(corpus, column)
-            if (strata := usage.strata(design, further)) is not None:
-                found.append(Mix(column, strata, further.ordered))
+        further = usage.classes(part, column)
+        classes, values = pd.factorize(further.codes)
+        if 2 * len(values) > len(classes):
+            continue
+        excess = min(_excess(classes, known, chances) for chances in expected)
+        moves = excess > 3 * (2 * len(values) * known.shape[1]) ** 0.5
+        if moves and usage.strata(design, records, classes, False) is not None:
+            gains[column] = excess
+    found = []
+    for column in sorted(gains, key=lambda name: -gains[name])[:MOST_COLUMNS]:
+        further = usage.classes(corpus, column)
+        classes = further.codes[design.documents["number"]]
+        if (strata := usage.strata(design, design.documents, classes, further.ordered)) is not None:
+            found.append(Mix(column, strata, further.ordered))
     return found
 
 

@@ -47,10 +47,10 @@ def respellings(usage: Usage, comparison: Comparison) -> Respellings:
     records, counts = design.documents, design.by_span
     tokens = np.bincount(design.span_of[records["period"]], records["end"] - records["start"])
     steps, totals = Steps.of(counts, tokens[:, None]), counts.sum(axis=0)
+    lonely = (steps.z > 2) & (steps.gain >= 0.95 * steps.rich)
     word, source = one_edit(words, np.flatnonzero(totals))
     uses, loss = steps.beside(counts, tokens, word, source)
-    stray = (steps.z > 2)[word] & (steps.gain >= 0.95 * steps.rich)[word]
-    stray &= (steps.rich[word] <= STRAY * uses) & (loss > -uses / 2)
+    stray = lonely[word] & (steps.rich[word] <= STRAY * uses) & (loss > -uses / 2)
 
     lengths = np.array([len(word) for word in words])
     wrong = wrong_letters(counts, tokens, np.unique(word[stray]), totals @ lengths / totals.sum())
@@ -80,7 +80,8 @@ def _link(
         return pairs.assign(share=0.0, sure=False).set_index("word"), {}
     totals = design.counts.sum(axis=0)
     common = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)]
-    others = common[min(OTHERS, len(common)) // 10 :][:OTHERS]
+    # Where enough others are left, the most frequent are passed over: finding their uses is slow.
+    others = common[min(int(np.sum(totals > 2 * USES)), max(len(common) - OTHERS, 0)) :][:OTHERS]
     looks = Looks.of(usage, design, steps, np.concatenate([pairs["word"], pairs["source"], others]))
     own, other = looks.rows(pairs["word"]), looks.rows(pairs["source"])
     pairs = pairs.assign(fit=np.vecdot(looks.gained[own], unit(looks.whole[other])))

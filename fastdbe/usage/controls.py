@@ -81,7 +81,7 @@ def read_control(corpus: Corpus, control: Control, required: bool, among: int) -
         income = IncomeClass(column, classes=feature["classes"])
         (classes,) = income.fit(corpus, word_vectors=np.empty((0, 0)), seed=0, threads=1)
         return Covariate(column, classes.codes(corpus) + 1, required, ordered=True)
-    codes, values = in_sorted_order(corpus.codes(column))
+    codes, values = in_sorted_order(corpus.cells(column))
     numbers = pd.to_numeric(pd.Series(values, dtype=object), errors="coerce").to_numpy(float)
     known = np.isfinite(numbers)
     if feature is not None or column == corpus.author or 2 * known.sum() <= len(values):

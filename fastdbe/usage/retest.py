@@ -52,16 +52,13 @@ def column_classes(corpus: Corpus, column: str) -> Covariate:
     return read_control(corpus, Control(column), False, 1)
 
 
-def finer_strata(design: Design, further: Covariate) -> np.ndarray | None:
-    """Each document's stratum with its class as a further control, if it can be one."""
-    records, classes = design.documents, further.codes
-    known = np.zeros(len(classes), np.int32)
-    known[records["number"]] = records["stratum"]
-    both = Covariate(
-        "both", known.astype(np.int64) * (classes.max() + 1) + classes, False, further.ordered
+def finer_strata(
+    design: Design, records: np.ndarray, classes: np.ndarray, ordered: bool
+) -> np.ndarray | None:
+    """The strata of some of a design's records, if their `classes` can be a further control."""
+    codes = records["stratum"].astype(np.int64) * (classes.max() + 1) + classes
+    spans, each = design.span_of[records["period"]], np.arange(len(records))
+    strata, kept, _ = stratify(
+        [Covariate("", codes, False, ordered)], each, spans, records["witness"]
     )
-    spans = design.span_of[records["period"]]
-    known[records["number"]], kept, _ = stratify(
-        [both], records["number"], spans, records["witness"]
-    )
-    return known if kept else None
+    return strata.astype(np.int32) if kept else None
