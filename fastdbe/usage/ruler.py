@@ -164,9 +164,9 @@ def check_poles(names: Sequence[str], sides: np.ndarray, left_out: np.ndarray) -
         if high.mean() - low.mean() < SURE * error:
             raise InputError(
                 "these poles do not lie along one direction in this corpus: when each of the "
-                f"{len(low) + len(high)} words is left out and placed by the others, {failure}. Replace "
-                f"{'them' if wrong[1:] else 'it'}, or add frequent words that share each pole's "
-                "subject"
+                f"{len(low) + len(high)} words is left out and placed by the others, {failure}. "
+                f"Replace {'them' if wrong[1:] else 'it'}, or add frequent words that share each "
+                "pole's subject"
             )
     if wrong:
         notes.append(
