@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fastdbe.corpus import _count, cluster
+from fastdbe.corpus import _count
 from fastdbe.corpus.blocks import Block, Packed, Plain
 from fastdbe.corpus.cells import encode, name_key
 from fastdbe.corpus.dates import read_dates
@@ -21,14 +21,16 @@ from fastdbe.corpus.keeping import Keeping
 from fastdbe.corpus.periods import NO_DATE
 from fastdbe.corpus.readers.header import AUTHORS
 from fastdbe.corpus.readers.naming import Naming, respelt
+from fastdbe.corpus.readers.opening import unpacking_memory
 from fastdbe.corpus.readers.sources import Part, read_parts
-from fastdbe.corpus.shards import Piece, Rules, Shard, Tally, read_shard
+from fastdbe.corpus.shards import SHARD, Piece, Rules, Shard, Tally, read_shard
 from fastdbe.corpus.skipping import skip_rows
 from fastdbe.corpus.splitting import holds_tokens
 from fastdbe.corpus.spool import Shelf, Shelved, let_go, spooled
 from fastdbe.corpus.tokenizer import Tokenizer
 from fastdbe.corpus.vocabulary import Run
-from fastdbe.corpus.workers import Workers
+from fastdbe.corpus.workers import Workers, has_backend
+from fastdbe.support.resources import memory_limit
 
 # Smaller files take more time in Python than outside the GIL, so one thread reads them in turn.
 _SMALL_FILE = 1 << 17
@@ -53,11 +55,20 @@ def _keeping(options: dict[str, Any], naming: Naming) -> Keeping | None:
     return Keeping(list(options["columns"]), needed)
 
 
+def _is_small(part: Part) -> bool:
+    return isinstance(part.source, tuple) and os.path.getsize(part.paths[0]) < _SMALL_FILE
+
+
+def _most_at_once(parts: Sequence[Part]) -> int:
+    """How many files can be unpacked side by side in a quarter of the memory."""
+    return memory_limit() // 4 // (max(unpacking_memory(part.paths[0]) for part in parts) + 1)
+
+
 def _stretches(parts: Sequence[Part]) -> list[list[Part]]:
     """Each large file alone, and the small ones between them together."""
     stretches, small = list[list[Part]](), False
     for part in parts:
-        after, small = small, os.path.getsize(part.paths[0]) < _SMALL_FILE
+        after, small = small, _is_small(part)
         if not (small and after):
             stretches.append([])
         stretches[-1].append(part)
@@ -78,7 +89,7 @@ def read_shards(
     parts, sharing = read_parts(source, naming.request, naming.check), False
     if (first := next(parts, None)) is not None and first.paths:
         files = [first, *parts]
-        sharing = cluster.has_backend() or cluster.has_shards(folder)
+        sharing = has_backend() or bool(folder and any(folder.glob(SHARD.format("*"))))
         sharing = sharing and sum(len(file.pieces()) for file in files) > 1
         parts = iter(files[1:])
     for part in chain(filter(None, [first]), parts):
@@ -96,27 +107,30 @@ def read_shards(
 
     def shard(own: Iterable[Part], first: bool, going_on: bool = False) -> Shard:
         reader = naming if going_on else settled.copy()
-        streams = chain([begun] * going_on, (reader.batches(p, workers) for p in own))
+        others = (reader.batches(p, Workers() if _is_small(p) else workers) for p in own)
+        streams = chain([begun] * going_on, others)
         return read_shard(streams, reader, rules, shelf, workers, advance, first)
-
-    def together(jobs: Sequence[Callable[[], Shard]]) -> Iterator[Shard]:
-        return (job() for job in jobs) if tokenizer else workers.side_by_side(jobs)
 
     if not part.paths:
         yield shard(parts, True, True)
-    elif sharing:
-        apart = [piece for own in (part, *parts) for piece in own.pieces()]
+        return
+    files = [part, *parts]
+    most = 1 if tokenizer else _most_at_once(files)
+    if sharing:
+        from fastdbe.corpus.cluster import shared_shards
+
+        apart = [piece for own in files for piece in own.pieces()]
 
         def here(numbers: list[int]) -> Iterator[Shard]:
-            return together([partial(shard, [apart[at]], at == 0) for at in numbers])
+            return workers.side_by_side(
+                [partial(shard, [apart[at]], at == 0) for at in numbers], most
+            )
 
-        yield from cluster.shared_shards(
-            apart, settled, rules, options, folder, shelf, here, advance
-        )
+        yield from shared_shards(apart, settled, rules, options, folder, shelf, here, advance)
     else:
-        (_, *small), *others = _stretches([part, *parts])
+        (_, *small), *others = _stretches(files)
         jobs = [partial(shard, own, False) for own in others]
-        yield from together([partial(shard, small, True, True), *jobs])
+        yield from workers.side_by_side([partial(shard, small, True, True), *jobs], most)
 
 
 class Gathered:

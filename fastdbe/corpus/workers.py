@@ -1,5 +1,6 @@
 """One pool of threads for all the steps of reading, which hands results back in order."""
 
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,6 +9,15 @@ from typing import Self, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+def has_backend() -> bool:
+    """Whether the user has set joblib to work in other processes."""
+    if (joblib := sys.modules.get("joblib")) is None:
+        return False
+    backend, n_jobs = joblib.parallel.get_active_backend()
+    here = getattr(backend, "supports_sharedmem", False)
+    return not here and (n_jobs or backend.default_n_jobs) != 1
 
 
 class Workers:
@@ -59,9 +69,10 @@ class Workers:
         """Begin a job if there is a thread for it. Returns a function that gives its result."""
         return job if self._pool is None else self._pool.submit(job).result
 
-    def side_by_side(self, drivers: Sequence[Callable[[], Result]]) -> Iterator[Result]:
-        """The results of functions that call `map`. Each has a thread outside the pool."""
-        if self._pool is None or len(drivers) < 2:
+    def side_by_side(self, drivers: Sequence[Callable[[], Result]], most: int) -> Iterator[Result]:
+        """The results of functions that call `map`. Up to `most` run at a time, each on a thread
+        outside the pool or, if that is one, on this thread."""
+        if (most := min(most, self.threads, len(drivers))) < 2:
             yield from (driver() for driver in drivers)
             return
 
@@ -72,7 +83,7 @@ class Workers:
             finally:
                 self._drivers.discard(threading.get_ident())
 
-        outer = ThreadPoolExecutor(self.threads)
+        outer = ThreadPoolExecutor(most)
         try:
             pending = deque(outer.submit(drive, driver) for driver in drivers)
             while pending:
