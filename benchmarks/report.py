@@ -16,11 +16,6 @@ from playwright.sync_api import sync_playwright
 
 import fastdbe
 from benchmarks.data import AUTHORS, TWEETS
-from fastdbe.change.examples import pick_examples
-from fastdbe.report.quotes import quotations
-from fastdbe.report.screen import Screen
-from fastdbe.report.senses import describe_senses
-from fastdbe.report.words import AT_ONCE
 
 PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 
@@ -54,21 +49,6 @@ def time_browser(path: Path) -> None:
     print(f"open: {median(opening):.2f} s; first search: {median(searching):.2f} s (medians of 5)")
 
 
-def time_evidence(model: fastdbe.Model, count: int = 300) -> None:
-    """What the listed words cost, once all that they share is at hand."""
-    words, screen = model.changes()["word"][:count].tolist(), Screen(model, [])
-    parts = {
-        "senses": lambda some: describe_senses(model, screen, some, 3, 1),
-        "examples": lambda some: quotations(model, [pick_examples(model, w, 6) for w in some]),
-        "trajectory": lambda some: [model.trajectory(word) for word in some],
-    }
-    for name, part in parts.items():
-        began = process_time()
-        for first in range(0, count, AT_ONCE):
-            part(words[first : first + AT_ONCE])
-        print(f"{name} of {count} words: {process_time() - began:.1f} CPU seconds")
-
-
 def main(folder: Path) -> None:
     model, path = tweets_model(folder), folder.resolve() / "report.html"
     for attempt in ("first", "second"):
@@ -76,7 +56,6 @@ def main(folder: Path) -> None:
         model.report(path)
         print(f"write, {attempt} time: {process_time() - began:.1f} CPU seconds")
     print(f"size: {path.stat().st_size / 1e6:.1f} MB")
-    time_evidence(model)
     time_browser(path)
 
 

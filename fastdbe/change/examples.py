@@ -13,7 +13,7 @@ from fastdbe.change.uses import quote
 from fastdbe.corpus.columns import matches
 from fastdbe.support.arrays import ratio
 from fastdbe.support.errors import check_integer
-from fastdbe.usage import Batch, Comparison, Scope, Term, Usage, estimates, find_term
+from fastdbe.usage import Batch, Comparison, Scope, Usage, estimates, find_term
 
 if TYPE_CHECKING:
     from fastdbe.change.analysis import Analysis
@@ -51,13 +51,6 @@ def examples(
     >>> set(model.examples("a mask", period=2021, where={"party": "R"}).period)
     {'2021'}
     """
-    return cited(model, [pick_examples(model, word, k, period, where)])
-
-
-def pick_examples(
-    model: Analysis, word: str, k: int, period: Any = None, where: Where = None
-) -> Picks:
-    """Where the `examples` are, so that those of many words can be `cited` at once."""
     term, k = find_term(model, word), check_integer("k", k, 1)
     comparison = Comparison(scope=Scope.of(where=where))
     if period is None:
@@ -65,46 +58,45 @@ def pick_examples(
     with model.analysing("examples") as usage:
         corpus, design = usage.corpus, usage.design(comparison)
         uses = usage.net(design, usage.sample(design, [term]))
-        changepoint = _changepoint(model, usage, comparison, term, uses)
+        changepoint = _changepoint(usage, comparison, uses)
         late = uses.periods >= changepoint
         if period is not None:  # These are set against all the word's other uses.
             design, second = usage.design(), chosen_documents(corpus, where, period)
             uses = usage.net(design, usage.sample(design, [term], cells=second.take))
             late = second[uses.documents]
-        # A word met on one side only is set against words in general, whose mean is 0.
-        shares = np.stack([~late, late]) * uses.weights
-        means = ratio(shares @ uses.contexts, shares.sum(axis=1, keepdims=True))
-        along = uses.contexts @ (means[1] - means[0])
+        picks = furthest(term.name, uses, late, changepoint, k, period is None)
+    return cited(model, [picks])
 
+
+def furthest(
+    word: str, uses: Batch, late: np.ndarray, changepoint: int, k: int, both: bool = True
+) -> Picks:
+    """The `k` uses that most set the `late` ones apart: of `both` sides, or of those alone."""
+    # A word met on one side only is set against words in general, whose mean is 0.
+    shares = np.stack([~late, late]) * uses.weights
+    means = ratio(shares @ uses.contexts, shares.sum(axis=1, keepdims=True))
+    along = uses.contexts @ (means[1] - means[0])
     ranks = [
         varied(np.flatnonzero(side), sign * along, uses.witnesses, uses.documents)
-        for side, sign in ((~late & (period is None), -1), (late, 1))
+        for side, sign in ((~late & both, -1), (late, 1))
     ]
     n_before = min(len(ranks[0]), max(k // 2, k - len(ranks[1])))
     chosen = np.concatenate([ranks[0][:n_before], ranks[1][: k - n_before]])
     chosen = chosen[np.argsort(uses.periods[chosen], kind="stable")]
     sides = np.where(uses.periods[chosen] >= changepoint, "after", "before")
-    return Picks(term.name, uses.documents[chosen], uses.places[chosen], {"side": sides})
+    return Picks(word, uses.documents[chosen], uses.places[chosen], {"side": sides})
 
 
-def _changepoint(
-    model: Analysis, usage: Usage, comparison: Comparison, term: Term, uses: Batch
-) -> int:
-    """That of `changes`, whose sample these `uses` are; or else the middle of their periods."""
-    table = (
-        model.tables.get("changes")
-        if comparison == Comparison() and term.word is not None
-        else None
-    )
-    if table is not None and table.attrs.get("key") == model.key("examples"):
-        # The table has it already, and fitting the path again would take most of this call's time.
-        plain = pd.DataFrame(table, copy=False)  # without `attrs`, which each look-up would copy
-        names = plain["changepoint"].array[plain["word"].array == term.name]
-        found = [model.period_index(name) for name in names.dropna()]
-    else:
-        found = list(estimates(usage.design(comparison), uses).get("changepoint", ()))
+def middle_period(uses: Batch) -> int:
+    """Where the uses of a word without a changepoint are split."""
     used = np.unique(uses.periods)
-    return int(next(iter([*found, *used[len(used) // 2 :]]), 0))
+    return int(used[len(used) // 2]) if len(used) else 0
+
+
+def _changepoint(usage: Usage, comparison: Comparison, uses: Batch) -> int:
+    """That of `changes`, whose sample these `uses` are; or else the middle of their periods."""
+    found = estimates(usage.design(comparison), uses)
+    return int(found["changepoint"][0]) if found else middle_period(uses)
 
 
 def cited(model: Analysis, picks: Sequence[Picks]) -> pd.DataFrame:

@@ -100,8 +100,7 @@ def frequencies(
         lines, tokens = Lines(None, [""], np.empty(0), model.periods), model.period_tokens
         counts = list(model.sparse_counts.columns(np.array([term.word for term in terms])).T)
     millions = np.where(tokens > 0, tokens / 1e6, np.nan)
-    tables = {
-        term.name: lines.table(count=count, per_million=count / millions)
-        for term, count in zip(terms, counts, strict=True)
-    }
-    return pd.concat(tables, names=["word"]).reset_index("word").reset_index(drop=True)
+    table, uses = lines.table(), np.array(counts)
+    table = table.iloc[np.tile(np.arange(len(table)), len(terms))].reset_index(drop=True)
+    table.insert(0, "word", [term.name for term in terms for _ in millions])
+    return table.assign(count=uses.ravel(), per_million=(uses / millions).ravel())

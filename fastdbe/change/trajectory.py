@@ -67,7 +67,9 @@ def trajectory(
         bands = np.full((3, *absent.shape), np.nan)
         for line in used:
             own = means(0, line)
-            bands[:, line] = _drift(own, first) if other is None else _cosine(own, means(1, line))
+            bands[:, line] = (
+                drift_from(own, first) if other is None else _cosine(own, means(1, line))
+            )
         bands[1:] += np.nan if usage.design().provisional else 0
     value, low, high = np.where(absent, np.nan, bands).reshape(3, -1)
     table = lines.table(
@@ -81,7 +83,8 @@ def trajectory(
     return table
 
 
-def _drift(own: Means, baseline: int) -> np.ndarray:
+def drift_from(own: Means, baseline: int) -> np.ndarray:
+    """The distance of each period's mean from a baseline, and its band."""
     return np.maximum(own.distance(own.at(baseline)), 0)
 
 

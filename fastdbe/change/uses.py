@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -69,11 +68,7 @@ def quote(
     corpus: Corpus, words: list[str], documents: np.ndarray, places: np.ndarray
 ) -> pd.DataFrame:
     """The `period`, `text`, `row`, `date`, `start` and `end` of a use of each word."""
-    texts, starts, ends = list[str](), list[int](), list[int]()
-    for word, run in groupby(words):
-        own = slice(len(texts), len(texts) + len(list(run)))
-        found = passages(corpus, word, documents[own], places[own])
-        texts, starts, ends = texts + found[0], starts + found[1], ends + found[2]
+    texts, starts, ends = passages(corpus, words, documents, places)
     columns = {
         "period": [corpus.periods[period] for period in corpus.period_ids[documents].tolist()],
         "text": texts,

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
 
@@ -16,24 +17,31 @@ PASSAGE = 600
 NEIGHBORS, NEARBY = 3, 100
 # What the tokeniser may drop between the words of a phrase.
 _BETWEEN = r"(?:&#?\w+;|</?\w+>|[#@]\w+|\W)"
-_CUT = r"(?:[-¬⸗=]\s++|\xad\s*+)?"  # and within a word that a line break cuts
+# And within a word that a line break cuts. With ⸗ in the set, compiling takes thrice as long.
+_CUT = r"(?:[-¬=]\s++|⸗\s++|\xad\s*+)?"
 _LETTER = re.compile("oe|.", re.DOTALL)
 _MARK = "\u0300-\u036f"
+_END = rf"(?:(?<![\w{_MARK}])|(?![\w{_MARK}]|['’]\w))"
+_PIECE = re.compile(rf"[\w{_MARK}]+")
 
 # For each part of a word or phrase, the ways in which the text may write it.
 Forms = tuple[tuple[str, ...], ...]
 
 
 def passages(
-    corpus: Corpus, word: str, documents: np.ndarray, places: np.ndarray
+    corpus: Corpus, words: str | Sequence[str], documents: np.ndarray, places: np.ndarray
 ) -> tuple[list[str], list[int], list[int]]:
-    """For each use of a word its document or, of a long one, the part round the use; and where the
+    """For each use, of one word or of its own, its document or the part round it; and where the
     word starts and ends in that. The two are equal if the tokeniser respelt it past finding."""
     distinct, owners = np.unique(documents, return_inverse=True)
-    texts, pattern = corpus.texts(distinct), spelling(corpus.forms(word))
+    texts, words = (
+        corpus.texts(distinct),
+        [words] * len(places) if isinstance(words, str) else words,
+    )
+    patterns = {word: spelling(corpus.forms(word)) for word in set(words)}
     found, starts, ends = [], [], []
-    for owner, document, place in zip(owners, documents, places, strict=True):
-        text = texts[owner]
+    for word, owner, document, place in zip(words, owners, documents, places, strict=True):
+        text, pattern = texts[owner], patterns[word]
         seen = [match.start() for match in pattern.finditer(text)] if len(text) <= PASSAGE else []
         start = seen[0] if len(seen) == 1 else _locate(corpus, text, word, document, place)
         first, last = _bounds(text, start, PASSAGE)
@@ -47,7 +55,7 @@ def passages(
 def _locate(corpus: Corpus, text: str, word: str, document: int, place: int) -> int:
     """Where a use begins: search outwards from its share of the text, for its own neighbours."""
     tokens = corpus.tokens[corpus.starts[document] : corpus.ends[document]]
-    left, right = tokens[:place][-NEIGHBORS:], tokens[place : place + 1 + NEIGHBORS]
+    left, right = tokens[:place][-NEIGHBORS:].tolist(), tokens[place:][: 1 + NEIGHBORS].tolist()
     # A word outside the vocabulary is an empty piece, which anything may be written for.
     before, after = (
         [piece for i in side for piece in (_pieces(corpus.words[i]) if i >= 0 else [""])]
@@ -65,13 +73,14 @@ def _locate(corpus: Corpus, text: str, word: str, document: int, place: int) -> 
         equal = sum(map(written_as, before, earlier)) + sum(map(written_as, after, later))
         return len(before) + len(after) - equal, abs(start - guess)
 
-    reach = PASSAGE if (left >= 0).sum() + (right >= 0).sum() > NEIGHBORS else len(text)
+    reach = PASSAGE if sum(i >= 0 for i in left + right) > NEIGHBORS else len(text)
     while reach < len(text):
         starts = (
             match.start() for match in pattern.finditer(text, max(guess - reach, 0), guess + reach)
         )
-        if fits := [start for start in starts if not misfit(start)[0]]:
-            return min(fits, key=misfit)
+        for start in sorted(starts, key=lambda start: abs(start - guess)):
+            if not misfit(start)[0]:
+                return start
         reach *= 4
     # Too few neighbours are known, or one of them was dropped or respelt by the tokeniser.
     found, same = [match.start() for match in pattern.finditer(text)], tokens == tokens[place]
@@ -81,7 +90,7 @@ def _locate(corpus: Corpus, text: str, word: str, document: int, place: int) -> 
 
 
 def _pieces(text: str) -> list[str]:
-    return re.findall(rf"[\w{_MARK}]+", text.lower())
+    return _PIECE.findall(text.lower())
 
 
 @lru_cache(maxsize=1024)
@@ -100,7 +109,7 @@ def _any_of(forms: tuple[str, ...]) -> str:
     return f"(?:{'|'.join(ways)})"
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=512)
 def spelling(forms: Forms) -> re.Pattern[str]:
     """Finds a word or a phrase in raw text, as its one group.
 
@@ -112,8 +121,7 @@ def spelling(forms: Forms) -> re.Pattern[str]:
     for last, part in pairwise(forms):
         least = int(all(form[-1:].isalnum() for form in last))
         pattern += f"{_BETWEEN}{{{least},12}}?{_any_of(part)}"
-    end = rf"(?:(?<![\w{_MARK}])|(?![\w{_MARK}]|['’]\w))"
-    return re.compile(rf"(?<![\w#@{_MARK}])({pattern}){end}", re.IGNORECASE)
+    return re.compile(rf"(?<![\w#@{_MARK}])((?i:{pattern})){_END}")
 
 
 def cut_passage(text: str, middle: int, size: int, mark: str = "") -> str:

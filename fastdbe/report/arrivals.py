@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from fastdbe import change
 from fastdbe.report.charts import sparkline
 from fastdbe.report.screen import Screen
@@ -15,8 +17,10 @@ if TYPE_CHECKING:
 SHOWN, COMPANY = 15, 4
 
 
-def arrivals(model: Analysis, screen: Screen) -> dict[str, Any]:
+def arrivals(model: Analysis, screen: Screen) -> dict[str, Any] | None:
     """The surest large rises and falls in frequency, numbers and respellings aside."""
+    if model.corpus is None or np.count_nonzero(model.period_tokens) < 2:
+        return None
     table = change.frequency_changes(model)
     findings = table[table["q_value"] < LEVEL]
     respelt = findings["explained_by"].notna()

@@ -5,24 +5,29 @@ from __future__ import annotations
 import base64
 import hashlib
 from collections.abc import Iterable
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from markupsafe import Markup
 
-from fastdbe import __version__
+from fastdbe import __version__, change
 from fastdbe.change.answers import findings_of
+from fastdbe.change.differences import between
+from fastdbe.change.explain import explained
 from fastdbe.corpus import Corpus
 from fastdbe.report import numbers, overview
 from fastdbe.report.arrivals import arrivals
 from fastdbe.report.groups import choose_groups, own_usage, side_by_side
 from fastdbe.report.screen import Screen
 from fastdbe.report.words import gather
+from fastdbe.sense.views import views_of
 from fastdbe.support.errors import InputError, check_integer
+from fastdbe.support.resources import together
 from fastdbe.support.storage import StrPath, atomic_write
-from fastdbe.usage import LEVEL, as_tuple, find_terms
+from fastdbe.usage import LEVEL, Scope, as_tuple, find_terms
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -72,21 +77,28 @@ def write_report(
     style, script = _asset("report.css"), _asset("report.js")
     access = model.corpus.access if model.corpus is not None and examples else frozenset()
     with atomic_write(path, access) as temporary:
-        screen = Screen(model, asked)
-        compared = side_by_side(model, screen, *pair, asked, examples > 0) if pair else None
-        changes = gather(model, screen, top, chosen, examples)
-        complete = model.corpus is not None and changes.obstacle is None
+        quoted, threads = examples > 0, model.threads
+        screen = _prepare(model, asked, pair)
+        # The words' evidence is mostly Python, and the other parts mostly loops that free the GIL.
+        changes, compared, new, own, features = together(
+            threads,
+            partial(gather, model, screen, top, chosen, examples),
+            lambda: side_by_side(model, screen, *pair, asked, quoted) if pair else None,
+            partial(arrivals, model, screen),
+            partial(own_usage, model, screen, quoted),
+            partial(overview.features, model, held_out),
+        )
         template = _environment().get_template("report.html")
         page = template.render(
             title=title or "Which words changed",
             model=model,
             facts=overview.facts(model),
             changes=changes,
-            arrivals=arrivals(model, screen) if complete else None,
+            arrivals=new,
             groups=compared,
-            own=own_usage(model, screen, examples > 0),
+            own=own,
             corpus=overview.corpus(model),
-            features=overview.features(model, held_out),
+            features=features,
             settings=overview.settings(model),
             style=style,
             script=script,
@@ -94,6 +106,23 @@ def write_report(
         )
         temporary.write_text(page, encoding="utf-8")
     return Path(path).expanduser()
+
+
+def _prepare(model: Analysis, asked: list[str], pair: tuple[str, list[Any]] | None) -> Screen:
+    """The screen, and all else that several parts need, so that no two threads compute it."""
+    if model.corpus is None:
+        return Screen(model, asked)
+
+    def findings() -> None:
+        with suppress(InputError):  # `gather` tells why there are none
+            explained(model, findings_of(change.changes(model)).head(1))
+
+    with model.analysing("a report") as usage:
+        if pair:  # Wrong groups are refused at once.
+            usage.design(between(model, pair[1][0], pair[1][1], None, pair[0], Scope())[0])
+        usage.design()
+        jobs = findings, partial(Screen, model, asked), partial(views_of, usage)
+        return cast(Screen, together(usage.threads, *jobs)[1])
 
 
 def model_summary(model: Analysis) -> str:

@@ -13,9 +13,10 @@ import pandas as pd
 
 from fastdbe import change
 from fastdbe.change.answers import describe, findings_of, for_readers, in_family
-from fastdbe.change.examples import Picks, pick_examples
+from fastdbe.change.examples import Picks, furthest, middle_period
 from fastdbe.change.explain import explained, in_words, unexplained_first
 from fastdbe.change.neighbors import CANDIDATES, most_like, spelled
+from fastdbe.change.trajectory import drift_from
 from fastdbe.corpus.index import established, representative_periods
 from fastdbe.report import groups, numbers
 from fastdbe.report.charts import Chart, bar_chart, line_chart
@@ -26,7 +27,7 @@ from fastdbe.report.senses import describe_senses
 from fastdbe.support.arrays import unit
 from fastdbe.support.errors import InputError
 from fastdbe.support.resources import in_threads
-from fastdbe.usage import LEVEL, Term, find_terms
+from fastdbe.usage import LEVEL, Means, Term, find_terms
 
 if TYPE_CHECKING:
     from fastdbe.change.analysis import Analysis
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 PERIODS = 8  # the most in which one word shows its neighbours
-AT_ONCE = 32  # words whose uses are found in one pass
+AT_ONCE = 64  # words whose uses are found in one pass
 MOST_THREADS = 3  # more would only wait for the GIL
 TABS = {"word": "Words", "name": "Names", "number": "Numbers"}
 _COLUMNS = ["score", "p_value", "q_value", "changepoint", "changepoint_low", "changepoint_high"]
@@ -81,7 +82,7 @@ def gather(
     table = for_readers(screen.rows(table if "kind" in table else table.assign(kind="word")))
 
     listed, passed = _choose(model, table, top, asked, changes.obstacle is None)
-    changes.words = [_word(model, row) for row in _reasoned(screen, listed, examples)]
+    changes.words = _words(model, _reasoned(screen, listed, examples))
     changes.passed = _reasoned(screen, passed, examples)
     sizes = Counter(word.row["kind"] for word in changes.words)
     changes.tabs = [(kind, name, sizes[kind]) for kind, name in TABS.items() if sizes[kind]]
@@ -142,35 +143,50 @@ def _figures(table: pd.DataFrame) -> list[list[Any]]:
     return [list(row) for row in zip(*(column.tolist() for column in columns), strict=True)]
 
 
-def _word(model: Analysis, row: dict[str, Any]) -> Word:
-    index, rates = model.find_word(row["word"]), change.frequencies(model, row["word"])
-    counts = rates["count"].to_numpy()
+def _words(model: Analysis, rows: list[dict[str, Any]]) -> list[Word]:
+    if not rows:
+        return []
+    table = change.frequencies(model, [row["word"] for row in rows])
+    counts, rates = (table[n].to_numpy().reshape(len(rows), -1) for n in ("count", "per_million"))
+    return [_word(model, *parts) for parts in zip(rows, counts, rates, strict=True)]
+
+
+def _word(model: Analysis, row: dict[str, Any], counts: np.ndarray, rates: np.ndarray) -> Word:
+    index = model.find_word(row["word"])
     shown = (
         representative_periods(counts, PERIODS) if len(counts) > PERIODS else np.arange(len(counts))
     )
+    row["counts"] = counts
     row["found"] = row["q_value"] is not None and row["q_value"] < LEVEL
     row["place"] = model.period_index(row["changepoint"]) if row["found"] else None
     label = f"Uses of {row['word']} per million tokens"
     return Word(
         index if index >= 0 else None,
         row,
-        bar_chart(label, model.periods, rates["per_million"].to_numpy()),
+        bar_chart(label, model.periods, rates),
         [{"at": t, "period": model.periods[t], "count": counts[t]} for t in shown.tolist()],
     )
 
 
 def _add_evidence(model: Analysis, screen: Screen, words: Sequence[Word], examples: int) -> None:
-    def add(word: Word) -> Picks:
-        word.trajectory = _trajectory(model, word.row)
-        return pick_examples(model, word.row["word"], 2 * examples or 1)
+    def add(entry: tuple[Word, Term]) -> Picks:
+        row, design = entry[0].row, usage.design()
+        uses = usage.net(design, usage.sample(design, [entry[1]]))
+        if len(uses.words):
+            entry[0].trajectory = _trajectory(
+                model, row, usage.means(design, uses), design.provisional
+            )
+        cut = model.period_index(row["changepoint"]) if row["changepoint"] else middle_period(uses)
+        return furthest(row["word"], uses, uses.periods >= cut, cut, 2 * examples)
 
-    used = [word for word in words if word.row["count"]]
+    used = [word for word in words if word.row["count"] and word.row["kind"] != "number"]
     with model.analysing("a report") as usage:
-        usage.concordance.find(find_terms(model, [word.row["word"] for word in words]))
+        terms = find_terms(model, [word.row["word"] for word in words])
+        usage.concordance.find(terms)
         usage.drift(usage.design())
         threads = min(usage.threads, MOST_THREADS)
         senses = describe_senses(model, screen, [w.row["word"] for w in used], examples, threads)
-        picks = in_threads(add, words, threads)
+        picks = in_threads(add, zip(words, terms, strict=True), threads)
     for word, found in zip(used, senses, strict=True):
         word.senses = found
     for word, uses in zip(words, quotations(model, picks) if examples else (), strict=False):
@@ -178,9 +194,13 @@ def _add_evidence(model: Analysis, screen: Screen, words: Sequence[Word], exampl
             word.examples[side] = [use for use in uses if use["side"] == side][:examples]
 
 
-def _trajectory(model: Analysis, row: dict[str, Any]) -> Chart | None:
-    table = change.trajectory(model, row["word"])
-    drift, low, high = (table[name].to_numpy(float) for name in ("drift", "low", "high"))
+def _trajectory(
+    model: Analysis, row: dict[str, Any], means: Means, provisional: bool
+) -> Chart | None:
+    """The chart of `model.trajectory`."""
+    baseline = int(np.argmax(means.merit() * (row["counts"] > 0)))
+    drift, low, high = np.where(row["counts"] > 0, drift_from(means, baseline), np.nan)
+    low, high = (edge + (np.nan if provisional else 0) for edge in (low, high))
     if np.isnan(drift).all():
         return None
     step = None
@@ -189,7 +209,7 @@ def _trajectory(model: Analysis, row: dict[str, Any]) -> Chart | None:
         earliest, latest = map(model.period_index, ends)
         step = earliest, row["place"], latest
     last = np.flatnonzero(~np.isnan(drift))[-1]
-    row["baseline"] = table.attrs["baseline"]
+    row["baseline"] = model.periods[baseline]
     label = (
         f"Drift of {row['word']} from {row['baseline']}: {drift[last]:.2f} in {model.periods[last]}"
     )

@@ -39,6 +39,7 @@ class Points:
 
     def __init__(self, views: list[np.ndarray], weights: np.ndarray, witnesses: np.ndarray):
         self.views, self.weights, self.witnesses = views, weights, witnesses
+        self._ones = np.ones((len(weights), 1), np.float32)
         edges = np.searchsorted(witnesses % FOLDS, np.arange(FOLDS + 1))
         self._folds = [slice(*edge) for edge in pairwise(edges.tolist())]
 
@@ -54,13 +55,16 @@ class Points:
         sums, view = self._sums(members, self.views[0]), self.views[0]
         # A trace of its own fold keeps a cluster that has no other from vanishing.
         means = unit(sums.sum(axis=0) - np.float32(0.999) * sums)
-        return np.vstack([view[fold] @ own.T for fold, own in zip(self._folds, means, strict=True)])
+        found = np.empty((len(view), len(members)), means.dtype)
+        for fold, own in zip(self._folds, means, strict=True):
+            np.matmul(view[fold], own.T, out=found[fold])
+        return found
 
     def refine(self, labels: np.ndarray, rounds: int) -> np.ndarray:
         """Spherical k-means, which stops short of emptying a cluster."""
         for _ in range(rounds):
             moved = self.cosines(self.members(labels)).argmax(axis=1)
-            if not np.bincount(moved, minlength=labels.max() + 1).all():
+            if (moved == labels).all() or not np.bincount(moved, minlength=labels.max() + 1).all():
                 break
             labels = moved
         return labels
@@ -118,7 +122,7 @@ class Points:
 
     def _sums(self, members: np.ndarray, view: np.ndarray) -> np.ndarray:
         """Folds × clusters × coordinates."""
-        return np.stack([members[:, fold] @ view[fold] for fold in self._folds])
+        return np.array([members[:, fold] @ view[fold] for fold in self._folds])
 
     def _scatter(self) -> np.ndarray:
         """More clusters than there are senses: k-means from the signs on the principal axes."""
@@ -130,21 +134,21 @@ class Points:
         labels = _compact((centred @ axes > 0) @ (1 << np.arange(axes.shape[1])))
         for _ in range(ROUNDS):
             moved = _compact(self.cosines(self.members(labels)).argmax(axis=1))
-            labels = moved if moved.any() else labels
+            if not moved.any() or (moved == labels).all():
+                break
+            labels = moved
         return labels
 
     def _merits(self, members: np.ndarray, ways: np.ndarray, least_mass: float) -> np.ndarray:
         """For each way to put the clusters on sides 0 and 1, how unlike the sides are: 1 less the
         cosine of their means, discounted where a side is small."""
 
-        def products(view: np.ndarray) -> np.ndarray:
-            sums = self._sums(members, view).astype(float)
-            across = sums.sum(axis=0) @ sums.sum(axis=0).T - (sums @ sums.mT).sum(axis=0)
-            return np.asarray(np.vecdot(left @ across, right))
-
-        left, right = np.stack([ways, ways, 1 - ways]), np.stack([1 - ways, ways, 1 - ways])
-        pairs = products(np.ones((len(self.weights), 1), np.float32))
-        between, *own = ratio(np.stack([products(view) for view in self.views], 1), pairs[:, None])
+        sums = [self._sums(members, view).astype(float) for view in (self._ones, *self.views)]
+        across = np.array([s.sum(axis=0) @ s.sum(axis=0).T - (s @ s.mT).sum(axis=0) for s in sums])
+        left, right = np.array([ways, ways, 1 - ways]), np.array([1 - ways, ways, 1 - ways])
+        products = np.vecdot(left[:, None] @ across, right[:, None])
+        pairs = products[:, 0]
+        between, *own = ratio(products[:, 1:], pairs[:, None])
         cosines = between / np.sqrt(np.maximum(own, 1e-3).prod(axis=0))
         masses = left[1:] @ members.sum(axis=1)
         evenness = 4 * masses.prod(axis=0) / members.sum() ** 2

@@ -14,10 +14,10 @@ from fastdbe.change.examples import Picks, cited, varied
 from fastdbe.change.selection import Lines
 from fastdbe.change.uses import use_table
 from fastdbe.sense.sample import Sample
-from fastdbe.sense.shares import TRENDS, Votes, bands, trends, votes
+from fastdbe.sense.shares import TRENDS, Votes, bands, mean_votes, trends, votes
 from fastdbe.support.blas import one_blas_thread
 from fastdbe.support.errors import InputError, check_integer, listed
-from fastdbe.usage import as_tuple, subset
+from fastdbe.usage import Means, as_tuple, subset
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,7 +101,7 @@ class Senses:
 
     def bands(self) -> np.ndarray:
         """The `share`, `low` and `high` of `shares()` as an array: 3 × senses × periods."""
-        return bands(self._sample, self._sample.batch, self._votes)
+        return bands(self._sample, self._sample.batch, self._votes, self._means)
 
     def shares(self, group: str | None = None) -> pd.DataFrame:
         """Each sense's `share` in each period and in any value of a column `group`.
@@ -116,7 +116,8 @@ class Senses:
         for line in np.unique(members[members >= 0]).tolist():
             rows = members == line
             own = self._votes._replace(values=self._votes.values[rows])
-            share, low, high = bands(sample, subset(batch, rows), own).reshape(3, -1)
+            part = sample, subset(batch, rows), own
+            share, low, high = bands(*part, mean_votes(*part)).reshape(3, -1)
             counts = np.bincount((self._labels * n + batch.periods)[rows], minlength=len(share))
             columns = {} if group is None else {"group": lines.names[line]}
             columns |= {"sense": np.repeat(self.names, n), "period": lines.periods * len(self)}
@@ -207,6 +208,10 @@ class Senses:
         return votes(self._chances, self._sample.batch.weights)
 
     @cached_property
+    def _means(self) -> Means:
+        return mean_votes(self._sample, self._sample.batch, self._votes)
+
+    @cached_property
     def _figures(self) -> tuple[np.ndarray, list[list[str]], dict[str, np.ndarray]]:
         sample = self._sample
         sizes = np.maximum(sample.population() @ self._votes.values, 0)
@@ -214,7 +219,7 @@ class Senses:
             return (
                 sizes / sizes.sum(),
                 sample.like(self._chances),
-                trends(sample, self._votes),
+                trends(sample, self._votes, lambda: self._means),
             )
 
 

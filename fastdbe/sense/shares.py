@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from fastdbe.sense.sample import Sample
 from fastdbe.support.arrays import ratio
-from fastdbe.usage import LEVEL, Batch, estimates, subset
+from fastdbe.usage import LEVEL, Batch, Means, estimates, subset
 
 TRENDS = "steady", "lost", "gained"
 #: A sense is gained or lost only if its share moves this far, with a p-value under this. People
@@ -34,15 +35,17 @@ def votes(chances: np.ndarray, weights: np.ndarray) -> Votes:
     return Votes(chances @ np.linalg.inv(confusion), misread)
 
 
-def bands(sample: Sample, batch: Batch, votes: Votes) -> np.ndarray:
+def mean_votes(sample: Sample, batch: Batch, votes: Votes) -> Means:
+    """The votes of some uses, by period."""
+    return sample.usage.means(sample.design, batch.with_contexts(votes.values))
+
+
+def bands(sample: Sample, batch: Batch, votes: Votes, means: Means) -> np.ndarray:
     """The share, and its 95% band: 3 × senses × periods. A period without uses has none."""
     from scipy.special import stdtrit
 
     n, periods = votes.values.shape[1], len(sample.design.span_of)
     totals = [np.bincount(batch.periods, w, periods) for w in (batch.weights, batch.weights**2)]
-    if not len(batch.periods):
-        return np.full((3, n, periods), np.nan)
-    means = sample.usage.means(sample.design, batch.with_contexts(votes.values))
     shares = np.clip(means.values[:, :n].T.astype(float), 0, 1)
     shares = ratio(shares, shares.sum(axis=0))
     quantile = stdtrit(np.maximum(means.freedom, 1), 1 - LEVEL / 2)
@@ -65,7 +68,7 @@ def bands(sample: Sample, batch: Batch, votes: Votes) -> np.ndarray:
     return np.where(totals[0] > 0, [shares, low, high], np.nan)
 
 
-def trends(sample: Sample, votes: Votes) -> dict[str, np.ndarray]:
+def trends(sample: Sample, votes: Votes, mean: Callable[[], Means]) -> dict[str, np.ndarray]:
     """Each sense's `trend` and `onset` as indices or -1, and the `p_value` of a constant share.
 
     The p-values allow for the number of senses (Holm). Two senses need only one test.
@@ -80,7 +83,7 @@ def trends(sample: Sample, votes: Votes) -> dict[str, np.ndarray]:
             p[1], onsets[1] = p[0], onsets[0]
     change = np.zeros(n)
     if (p < TREND_LEVEL).any():
-        means = sample.usage.means(sample.design, batch.with_contexts(votes.values))
+        means = mean()
         masses, late = means.masses.sum(axis=1), np.arange(len(means.masses)) >= onsets[:, None]
         before, after = (ratio(side * masses, (side @ masses)[:, None]) for side in (~late, late))
         change = np.vecdot(after - before, means.values[:, :n].T)
