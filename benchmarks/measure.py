@@ -18,11 +18,16 @@ def peak_gflops(name=None):
     return sorted(rates)[2]
 
 
+def unmapped_memory():
+    """The process's anonymous memory in MB (Linux)."""
+    return int(re.search(r"RssAnon:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
 class UnmappedMemory:
     """Watches the process's anonymous memory (Linux); `peak` is in MB."""
 
     def __enter__(self):
-        self.peak, self._done = 0.0, threading.Event()
+        self.peak, self._done = unmapped_memory(), threading.Event()
         threading.Thread(target=self._watch, daemon=True).start()
         return self
 
@@ -31,5 +36,4 @@ class UnmappedMemory:
 
     def _watch(self):
         while not self._done.wait(0.02):
-            found = re.search(r"RssAnon:\s+(\d+)", Path("/proc/self/status").read_text())
-            self.peak = max(self.peak, int(found[1]) / 1024)
+            self.peak = max(self.peak, unmapped_memory())

@@ -28,7 +28,7 @@ import fastdbe
 from benchmarks import zipf
 from benchmarks.corpus_build import write_copies
 from benchmarks.data import DATA, TWEETS
-from benchmarks.measure import UnmappedMemory
+from benchmarks.measure import UnmappedMemory, unmapped_memory
 from fastdbe import features
 from fastdbe.training import memory as memory_check
 
@@ -69,6 +69,7 @@ def stages(folder, threads, reading):
     train = fastdbe.train  # Its imports belong to no stage.
     corpus = stage("build", lambda: fastdbe.Corpus.build(folder, threads=threads, **reading))
     print(f"  {corpus}")
+    before = unmapped_memory() * 2**20 / 1e6
     model = stage("train", lambda: train(corpus, threads=threads))
     epochs = ", ".join(f"{row.phase} {row.seconds:.1f} s" for row in model.history.itertuples())
     print(f"    epochs: {epochs}")
@@ -81,7 +82,7 @@ def stages(folder, threads, reading):
     print(f"  findings: {found} of {n} planted, {len(findings) - found} others; uses: {rows} rows")
     seconds, peaks = np.array(list(figures.values())).T
     estimate = memory_check.estimate(model.settings, corpus, 0) / 1e6
-    print(f"  memory check: {estimate:,.0f} MB, {estimate / peaks[1]:.2f} of training's peak")
+    print(f"  memory check: {estimate:,.0f} MB, and training added {peaks[1] - before:,.0f}")
     mapped = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
     print(
         f"  in all {seconds.sum():.1f} s, {peaks.max():,.0f} MB ({mapped:,.0f} with mapped files)"

@@ -101,7 +101,8 @@ def period_neighbors(model: Analysis, word: str, *, where: Where = None) -> pd.D
 def frequent(counts: np.ndarray, n: int) -> np.ndarray:
     """The `n` most frequent of the words that have more than stray uses."""
     (words,) = np.nonzero(established(counts))
-    return np.sort(words - counts[words].astype(np.int64) * len(counts))[:n] % len(counts)
+    keys = words - counts[words].astype(np.int64) * len(counts)
+    return np.sort(keys if len(keys) <= n else np.partition(keys, n)[:n]) % len(counts)
 
 
 def most_like(

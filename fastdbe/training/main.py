@@ -39,7 +39,11 @@ def fit_embeddings(
     if settings.community is not None:
         check_column(corpus, settings.community)
         communities = len(used_values(corpus, settings.community)[1])
-    check_memory(settings, corpus, communities)
+    together(
+        settings.threads,
+        lambda: check_memory(settings, corpus, communities),
+        lambda: corpus.text_hashes,
+    )
 
     vectors = None if pretrained is None else read_vectors(pretrained, corpus.words)
     keeper = Checkpoint(checkpoint, corpus, settings, vectors)

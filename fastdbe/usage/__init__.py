@@ -5,6 +5,7 @@ Other layers import only the names below. estimate.py has the method's outline.
 
 from fastdbe.usage.agreement import q_values
 from fastdbe.usage.axis import Axis
+from fastdbe.usage.batches import working_bytes
 from fastdbe.usage.concordance import Term, find_term, find_terms
 from fastdbe.usage.controls import default_controls
 from fastdbe.usage.copies import find_copies

@@ -11,7 +11,7 @@ from fastdbe.support.blas import one_blas_thread
 from fastdbe.support.resources import in_threads
 from fastdbe.usage.design import Design
 from fastdbe.usage.native import loops
-from fastdbe.usage.sample import Uses, uses_in
+from fastdbe.usage.sample import USES, Uses, uses_in
 
 #: The bytes that a batch may take. An index of uses may take ten times that, or one byte for each
 #: token of the corpus. No result depends on it.
@@ -51,9 +51,22 @@ def map_batches(
         return in_threads(function, (uses.part(a - start, b - start) for a, b in runs), threads)
 
     with one_blas_thread():
-        for first, last in _runs(loads, max(10 * BATCH_BYTES, corpus.n_tokens)):
+        for first, last in _runs(loads, _index_bytes(corpus.n_tokens)):
             results += work(batches[first:last])
     return results
+
+
+def working_bytes(counts: np.ndarray, periods: int, threads: int) -> int:
+    """About the most that `map_batches` holds at once for a test of words with these `counts`."""
+    index = min(8 * counts.sum(), _index_bytes(counts.sum()))
+    samples = 4 * loops.WIDTH * (np.minimum(counts, USES).sum() + periods * len(counts))
+    # The sampler lists all the uses of the word that it is at.
+    longest = 8 * np.sort(counts)[-threads:].sum()
+    return int(index + longest + 1.6 * min(threads * BATCH_BYTES, samples))
+
+
+def _index_bytes(tokens: int) -> int:
+    return max(10 * BATCH_BYTES, tokens)
 
 
 def _runs(costs: np.ndarray, budget: float) -> Iterator[tuple[int, int]]:
