@@ -17,6 +17,7 @@ import pandas as pd
 from fastdbe.corpus import Corpus
 from fastdbe.corpus.cells import text_array
 from fastdbe.corpus.tokenizer import split_texts, with_phrases
+from fastdbe.corpus.vocabulary import is_verbatim
 from fastdbe.evaluate.classifier import FEWEST, TRAIN, Task, balance, cap, classify
 from fastdbe.evaluate.common import Models, named
 from fastdbe.evaluate.parses import Parse, Parses, read_parses, read_text
@@ -205,7 +206,7 @@ def _sentences(corpus: Corpus, most: int, random: Random) -> tuple[list[list[str
     """
     chosen = np.sort(random.permutation(len(corpus))[:most])
     quota, part = -(-most // max(len(chosen), 1)), corpus.take(chosen)
-    default = corpus.options["tokenizer"] == "default"
+    default = not is_verbatim(corpus.options)
     candidates: list[tuple[int, list[str]]] = []
     raw: list[tuple[int, str]] = []
     for document, text, known in zip(chosen, part.iter_texts(), part.token_lists(), strict=True):

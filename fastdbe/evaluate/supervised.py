@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from fastdbe.corpus import Corpus
+from fastdbe.corpus.vocabulary import is_verbatim
 from fastdbe.evaluate.classifier import FEWEST, TRAIN, Task, balance, classify
 from fastdbe.evaluate.common import Models, named, own_corpus
 from fastdbe.features.mentions import find_mentions
@@ -247,7 +248,7 @@ def _task(
 
 def _without_cues(corpus: Corpus, cues: Sequence[re.Pattern[str]]) -> list[list[str]]:
     """Each document's words, less whatever the tokeniser made of the label's cue."""
-    if corpus.options["tokenizer"] == "default":
+    if not is_verbatim(corpus.options):
         # It has dropped these whole, but it keeps the 3 of "</3".
         cues = [cue for cue in cues if cue not in (_HASHTAG, _MENTION, _LINK)]
     documents = []
