@@ -42,7 +42,7 @@ def estimate(settings: Settings, corpus: Corpus, communities: int) -> int:
     kept, passing = _held(KEPT, pieces) + 4 * len(settings.features) * len(corpus), PASSING * pieces
     kept += (rows + 4 * words) * row  # with the contexts and the warm-up's copies
     kept += cells + 32 * layers * slots + 32 * len(corpus.sparse_counts.words)
-    kept += 8 * communities * words + 24 * min(communities * periods * words, tokens // 2)
+    kept += 4 * communities * words + 12 * min(communities * periods * words, tokens // 3)
     if measured and (layers > 1 or communities):
         kept += _held(KEPT_BY_TEST, len(corpus)) * (2 if communities else 1)
         kept += 1500 * words + 4 * (words + 100 * settings.dim) * settings.dim  # the space
@@ -58,7 +58,7 @@ def _held(sizes: tuple[int, ...], documents: int) -> int:
 
 def _slots(corpus: Corpus, communities: int) -> int:
     """About how many pairs of community and word get an offset."""
-    return int(np.minimum(corpus.word_counts // (2 * MIN_USES), communities).sum())
+    return int(np.minimum(corpus.word_counts // (3 * MIN_USES), communities).sum())
 
 
 def check_memory(
