@@ -101,7 +101,7 @@ def whole_table(
     key = model.key(name, comparison.column)
     if kept is None or kept.attrs.get("key") != key:
         with model.analysing(name) as usage:
-            kept = model.tables[name] = compute(usage, comparison, ())
+            kept = model.tables[name] = usage.remember(compute, comparison, ())
         kept.attrs["key"] = key
     return kept
 

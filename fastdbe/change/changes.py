@@ -94,6 +94,11 @@ def all_changes(model: Analysis, comparison: Comparison) -> pd.DataFrame:
     return whole_table(model, "changes", comparison, _compute)
 
 
+def foresee(usage: Usage) -> None:
+    """Make the default table from the test that training made, for `changes` to find."""
+    usage.remember(_compute, Comparison(), ())
+
+
 def _compute(usage: Usage, comparison: Comparison, terms: Sequence[Term]) -> pd.DataFrame:
     names, evidence = period_names(usage, comparison), usage.evidence(comparison, terms)
     sides, rates = evidence.sides, evidence.rates

@@ -7,6 +7,7 @@ from functools import wraps
 from typing import Any, ParamSpec
 
 from fastdbe import isa
+from fastdbe.change.changes import foresee
 from fastdbe.corpus import Corpus
 from fastdbe.corpus.coding import as_corpus, options_like
 from fastdbe.corpus.columns import IfPresent
@@ -138,5 +139,5 @@ def fit_model(
     if epochs is None:
         settings = replace(settings, epochs=default_epochs(corpus.n_tokens))
     return Model.of(
-        fit_embeddings(corpus, settings, wanted, pretrained, checkpoint, progress, warmups)
+        fit_embeddings(corpus, settings, wanted, pretrained, checkpoint, progress, warmups, foresee)
     )

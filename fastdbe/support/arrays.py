@@ -14,7 +14,7 @@ def aligned(
     """A new array that begins at a cache line, so that no row touches more lines than it fills."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = make(size + 64, np.uint8)
-    return memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
+    return memory[-memory.__array_interface__["data"][0] % 64 :][:size].view(dtype).reshape(shape)
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

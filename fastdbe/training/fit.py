@@ -101,14 +101,18 @@ class Fit:
         self._pieces = by_blocks(in_corpus, len(pieces), model.settings.threads)
         self._phase: tuple[bool, Job, np.ndarray] | None = None
 
+    def ready(self, stage: Stage) -> tuple[Job, np.ndarray]:
+        """The job and the chunks of a stage's phase, which are made once."""
+        if self._phase is None or self._phase[0] != stage.warmup:
+            self._phase = None  # Its arrays go first.
+            self._phase = (stage.warmup, *self.prepare(stage.warmup))
+        return self._phase[1:]
+
     def run(self, stage: Stage) -> None:
         """Train for one stage, and add it to the model's history."""
         began = time.perf_counter()
         model, settings = self.model, self.model.settings
-        if self._phase is None or self._phase[0] != stage.warmup:
-            self._phase = None  # Its arrays go first.
-            self._phase = (stage.warmup, *self.prepare(stage.warmup))
-        _, job, chunks = self._phase
+        job, chunks = self.ready(stage)
         uses = {_kernel.WORD_PRIOR: self.counts * self.sampling.keep}
         if model.membership:
             words = model.membership.pairs[:, 1]

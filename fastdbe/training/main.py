@@ -1,5 +1,6 @@
 """Takes a model through the warm-up, the test of change and the main phase."""
 
+from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any
 
@@ -21,6 +22,7 @@ from fastdbe.training.memory import check_memory
 from fastdbe.training.offsets import own_communities
 from fastdbe.training.schedule import plan_stages
 from fastdbe.training.warmups import WarmUps
+from fastdbe.usage import Usage
 
 
 def fit_embeddings(
@@ -31,27 +33,26 @@ def fit_embeddings(
     checkpoint: StrPath | None,
     progress: bool | None,
     warmups: WarmUps | None = None,
+    foresee: Callable[[Usage], None] | None = None,
 ) -> Embeddings:
-    """The work of `fastdbe.train`, which describes the arguments but `warmups`."""
+    """The work of `fastdbe.train`, which describes the arguments up to `progress`.
+
+    The fits of a study share `warmups`. A lone fit may `foresee` a question: see `HeadStart`.
+    """
     for feature in wanted:
         feature.check(corpus)
     communities = 0
     if settings.community is not None:
         check_column(corpus, settings.community)
         communities = len(used_values(corpus, settings.community)[1])
-    together(
-        settings.threads,
-        lambda: check_memory(settings, corpus, communities),
-        lambda: corpus.text_hashes,
-    )
-
     vectors = None if pretrained is None else read_vectors(pretrained, corpus.words)
     keeper = Checkpoint(checkpoint, corpus, settings, vectors)
-    model, _ = together(
-        settings.threads,
-        lambda: keeper.resume() or start.new_model(corpus, settings, vectors),
-        lambda: corpus.shuffled,
-    )
+
+    def begin() -> Embeddings:
+        check_memory(settings, corpus, communities)
+        return keeper.resume() or start.new_model(corpus, settings, vectors)
+
+    model, _ = together(settings.threads, begin, lambda: corpus.shuffled)
     model.threads = settings.threads
     warmups = warmups if vectors is None else None
     if warmups is not None:
@@ -62,7 +63,7 @@ def fit_embeddings(
     warming = any(stage.warmup for stage in stages[len(model.stages) :])
     with (
         Progress("Training", left * tokens, show=progress) as bar,
-        HeadStart(model, corpus, warming) as ahead,
+        HeadStart(model, corpus, warming, foresee if warmups is None else None) as ahead,
     ):
         fit = Fit(model, corpus, bar)
         for index in range(len(model.stages), len(stages)):
@@ -72,6 +73,8 @@ def fit_embeddings(
                     model.membership = own_communities(model, corpus)
                     found = test_for_change(model)
                     start.leave_warmup(model, corpus, wanted, fit.sampling, found)
+                fit.ready(stages[index])  # first, since both need the GIL
+                ahead.go_on()
             fit.run(stages[index])
             keeper.keep(model, last=index + 1 == len(stages))
     start.unthin(model.parameters.target, settings.dim, fit.sampling)

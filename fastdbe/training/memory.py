@@ -12,6 +12,7 @@ from fastdbe.engine.job import SHOWN_CELLS
 from fastdbe.engine.parameters import Parameters, stride_of
 from fastdbe.support.errors import InputError
 from fastdbe.support.resources import memory_limit
+from fastdbe.training.ahead import MANY_THREADS
 from fastdbe.training.offsets import MIN_USES, most_slots
 from fastdbe.training.prior import MOST_ROWS
 from fastdbe.usage import working_bytes
@@ -47,7 +48,7 @@ def estimate(settings: Settings, corpus: Corpus, communities: int) -> int:
         kept += _held(KEPT_BY_TEST, len(corpus)) * (2 if communities else 1)
         kept += 1500 * words + 4 * (words + 100 * settings.dim) * settings.dim  # the space
         kept += periods * words // 2  # the paths of those that moved
-        kept += KINDS * min(tokens, kinds.TOKENS) * (settings.threads > 1)
+        kept += KINDS * min(tokens, kinds.TOKENS) * (settings.threads >= MANY_THREADS)
         passing = max(passing, working_bytes(corpus.word_counts, periods, settings.threads))
     return int(kept + passing)
 

@@ -56,7 +56,9 @@ def new_model(corpus: Corpus, settings: Settings, pretrained: WordVectors | None
         raise InputError("no document has a word of the vocabulary")
     noise = noise_weights(counts)
     rng = np.random.default_rng([settings.seed, 0])
-    parameters = Parameters.static(dim, new_rows(words, dim), new_rows(words, dim))
+    parameters = Parameters.plain(
+        dim, new_rows(words, dim), Chains.cut(np.ones((1, words), bool), dim)
+    )
     parameters.context[:, :dim] = random_vectors(rng, words, dim, START_NORM)
     parameters.target.rows[:, :dim] = random_vectors(rng, words, dim, START_NORM)
     parameters.target.rows[:, dim] = blank_bias(counts, noise, settings)

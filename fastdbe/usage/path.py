@@ -5,6 +5,7 @@ The mean in period t is Σ_k f_k(t) β_k, with f_0 = 1. Each other f_k is a move
 date gives a rise spread over the periods in doubt. Moves are added while the table asks for more.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -69,6 +70,7 @@ class Ramps(NamedTuple):
     squares: np.ndarray  # of those
 
     @classmethod
+    @lru_cache(4)
     def over(cls, periods: int) -> "Ramps":
         knots = np.unique(np.linspace(0, periods - 1, loops.MAX_SPANS + 1).round().astype(int))
         first, last = np.nonzero(knots[:, None] + 2 <= knots)

@@ -42,10 +42,12 @@ def test_blocks_files_and_threads_alter_nothing(monthly, model, monkeypatch):
         monkeypatch.setattr(f"{module}.DENSE_CELLS", 130)
     monkeypatch.setattr(fit, "TOKENS_A_THREAD", 10**9)  # The epochs keep to one thread.
     other = train(monthly, community="party", threads=5)
+    assert other.usage.remember.cache_info().currsize == 1  # the table that training foresaw
     assert (other.usage.copies >= 0).sum() > len(monthly) // 7
     np.testing.assert_array_equal(other.usage.copies, model.usage.copies)
     np.testing.assert_array_equal(other.vectors("2020-03", "L"), model.vectors("2020-03", "L"))
     found = other.changes(), other.frequency_changes(control="theme")
+    assert other.usage.remember.cache_info().hits == 1
     for table, same in zip(found, expected, strict=True):
         pd.testing.assert_frame_equal(table, same, check_exact=True)
 
