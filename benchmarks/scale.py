@@ -9,7 +9,8 @@ python -m benchmarks.scale communities            500 communities
 python -m benchmarks.scale periods                the prior's cost with many periods
 
 The first three need no data. --size scales them. With --folder their text is kept there for the
-next run, and --write-only writes it and stops.
+next run, and --write-only writes it and stops. A run fails if it misses a planted change, as it
+will under about a million documents.
 """
 
 import argparse

@@ -41,7 +41,7 @@ def estimate(settings: Settings, corpus: Corpus, communities: int) -> int:
         rows, cells = layers * (words + slots), 32 * layers * words
     pieces = max(len(corpus), tokens // PIECE)
     kept, passing = _held(KEPT, pieces) + 4 * len(settings.features) * len(corpus), PASSING * pieces
-    kept += (rows + 4 * words) * row  # with the contexts and the warm-up's copies
+    kept += int(rows + 4 * words) * row  # with the contexts and the warm-up's copies
     kept += cells + 32 * layers * slots + 32 * len(corpus.sparse_counts.words)
     kept += 4 * communities * words + 12 * min(communities * periods * words, tokens // 3)
     if measured and (layers > 1 or communities):
