@@ -20,10 +20,12 @@ from matplotlib.figure import Figure
 
 import fastdbe
 from benchmarks.data import TWEETS
-from fastdbe import evaluate, plot
+from fastdbe import baselines, change, evaluate, plot
+from fastdbe.sklearn import DocumentVectorizer
 
 WORD, OTHER, LOW, HIGH = "health", "care", ["good", "great"], ["bad", "crisis"]
-LM_STEP = 20  # the language models take every twentieth document
+SETUP = "early", "plain"  # mark a command that only prepares another
+LM_STEP = 20  # the language models and the baselines take every twentieth document
 
 
 def long_documents(frame, folder):
@@ -73,6 +75,7 @@ def calls(source, reading, training, folder):
         "changes, where": lambda: model.changes(where={"party": "0"}),
         "community_changes": lambda: model.community_changes(column="party"),
         "differences": lambda: model.differences(**groups),
+        "differences, the rest": lambda: model.differences("0", None, column="party"),
         "polarization": lambda: model.polarization(**groups),
         "frequency_changes": model.frequency_changes,
         "frequencies": lambda: model.frequencies(WORD, group="party"),
@@ -82,28 +85,63 @@ def calls(source, reading, training, folder):
         "axis": lambda: model.axis(WORD, LOW, HIGH, group="party"),
         "uses": lambda: model.uses(WORD),
         "neighbors": lambda: model.neighbors(WORD, busiest),
+        "period_neighbors": lambda: change.period_neighbors(model, WORD),
+        "vectors": lambda: (model.vectors(last), model.bias(last), model.attested(last)),
+        "feature_vectors": lambda: model.feature_vectors("party"),
         "cosine_change": model.cosine_change,
         "logits": lambda: model.logits([WORD], [OTHER], busiest),
         "likelihood": lambda: model.likelihood(corpus),
         "attention": model.attention,
         "importance": lambda: model.importance(corpus),
         "transform": lambda: model.transform(texts, [last] * len(texts)),
+        "transform, topic": lambda: model.transform(texts, [last] * len(texts), pooling="topic"),
         "to_gensim": lambda: model.to_gensim(last),
         "export": lambda: model.export(folder / "vectors.parquet"),
         "report": lambda: model.report(folder / "report.html"),
-        "plot.word_path": lambda: plot.word_path(model, WORD, ax=Figure().subplots()),
-        "plot.similarity": lambda: plot.similarity(model, WORD, OTHER, ax=Figure().subplots()),
-        "plot.trajectory": lambda: plot.trajectory(model, WORD, labels=4, ax=Figure().subplots()),
         "save": lambda: model.save(folder / "model"),
         "load": lambda: fastdbe.load(folder / "model", corpus=corpus),
         "Corpus.save": lambda: corpus.save(folder / "corpus"),
         "Corpus.open": lambda: fastdbe.Corpus.open(folder / "corpus"),
         "Corpus.split": lambda: corpus.split((0.8, 0.2))[0].with_vocabulary(),
     }
+    rest |= {
+        "Corpus.concat": lambda: fastdbe.Corpus.concat([held, corpus]),
+        "Corpus.with_period": lambda: corpus.with_period("month"),
+        "Corpus.summary": corpus.summary,
+        "DocumentVectorizer": lambda: DocumentVectorizer().fit_transform(
+            pd.DataFrame({"text": corpus.column("text"), "time": corpus.dates(range(len(corpus)))})
+        ),
+    }
     for name, call in rest.items():
         call()
         yield name
+    plots = {
+        "word_path": lambda **ax: plot.word_path(model, WORD, **ax),
+        "similarity": lambda **ax: plot.similarity(model, WORD, OTHER, **ax),
+        "trajectory": lambda **ax: plot.trajectory(model, WORD, labels=4, **ax),
+        "senses": lambda **ax: plot.senses(model, WORD, **ax),
+        "axis": lambda **ax: plot.axis(model, WORD, LOW, HIGH, **ax),
+        "polarization": lambda **ax: plot.polarization(model, **groups, **ax),
+        "effects": lambda **ax: plot.effects(model.changes(), **ax),
+        "collocates": lambda **ax: plot.collocates(model, WORD, busiest, **ax),
+        "frequency": lambda **ax: plot.frequency(model, WORD, **ax),
+        "attention": lambda **ax: plot.attention(model, **ax),
+        "importance": lambda **ax: plot.importance(model, **ax),
+        "training_curve": lambda **ax: plot.training_curve(model, **ax),
+        "lines": lambda **ax: plot.lines(model.history, x="epoch", y="loss", **ax),
+        "tsne": lambda **ax: plot.tsne(model, model.words[200:400], **ax),
+    }
+    if model.communities:
+        plots["communities"] = lambda **ax: plot.communities(model, WORD, **ax)
+    for name, draw in plots.items():
+        draw(ax=Figure().subplots())
+        yield f"plot.{name}"
+    for baseline in (baselines.skipgram, baselines.histwords, baselines.incremental):
+        baseline(corpus.take(slice(None, None, LM_STEP)).with_vocabulary())
+        yield f"baselines.{baseline.__name__}"
+    held.save(folder / "last")
     early = fastdbe.train(corpus.select(period=corpus.periods[:-1]).with_vocabulary(), **training)
+    early.corpus.save(folder / "early")
     yield None
     early.update(held)
     yield "update"
@@ -122,6 +160,8 @@ def calls(source, reading, training, folder):
     yield "lm.community_probabilities"
     lm.community_changes()
     yield "lm.community_changes"
+    lm.plot(ax=Figure().subplots())
+    yield "lm.plot"
 
 
 def commands(source, reading, training, folder):
@@ -131,26 +171,36 @@ def commands(source, reading, training, folder):
     flags = [f"--{name}={value}" for name, value in reading.items()] + ["--feature=party"]
     flags += ["--community=party"] * ("community" in training)
     lines = {
+        "info": [],
+        "demo": ["--out", folder / "demo"],
+        "train early": [folder / "early", "--out", folder / "before", "--feature=party"],
+        "update": [folder / "before", folder / "last", "--out", folder / "after"],
         "train": [source, "--out", run, *flags],
         "changes": [run],
+        "explain": [run],
         "community-changes": [run, "--column", "party"],
         "differences": [run, *groups],
         "polarization": [run, *groups],
         "frequency-changes": [run],
         "axis": [run, WORD, "--low", ",".join(LOW), "--high", ",".join(HIGH)],
         **{name: [run, WORD] for name in ("examples", "trajectory", "collocates", "frequencies")},
-        **{name: [run, WORD] for name in ("uses", "neighbors")},
+        **{name: [run, WORD] for name in ("uses", "neighbors", "senses")},
         **{name: [run] for name in ("attention", "importance", "report", "export")},
         "feature-vectors": [run, "party"],
         "evaluate": [run, "--study=likelihood,hashtag,smoothness", "--max-tokens=200000"],
         "lm train": [part, "--out", lm, "--community=party", "--hidden=16", "--epochs=1"],
         "lm perplexity": [lm, part],
         "lm changes": [lm, part],
+        "lm train plain": [part, "--out", folder / "plain", "--hidden=16", "--epochs=1"],
+        "lm gain": [folder / "plain", lm, part],
+        "lm classify": [lm, "Secure the border."],
+        "lm plot": [lm, "--out", folder / "map.png"],
     }
     for name, arguments in lines.items():
-        command = [sys.executable, "-m", "fastdbe", *name.split(), *map(str, arguments)]
-        subprocess.run(command, check=True, capture_output=True)
-        yield f"fastdbe {name}"
+        words = [word for word in name.split() if word not in SETUP]
+        command = [sys.executable, "-m", "fastdbe", *words, *map(str, arguments)]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        yield f"fastdbe {name}" if len(words) == len(name.split()) else None
 
 
 def timed(names):
