@@ -142,7 +142,9 @@ cdef class Lexicon:
         cdef Slot* slot = self.find(word, size, key)
         return slot.number - 1 if slot.number else self.insert(slot, word, size, key)
 
-    cdef int32_t insert(self, Slot* slot, const uint8_t* word, int64_t size, Slot key) except -1 nogil:
+    cdef int32_t insert(
+        self, Slot* slot, const uint8_t* word, int64_t size, Slot key
+    ) except -1 nogil:
         cdef int64_t used = self.offsets[self.count]
         if used + size > self.room:
             self.letters = <uint8_t*>resized(self.letters, 2 * (used + size))

@@ -80,6 +80,9 @@ ODD_LINES += [
 ]
 ODD_LINES += ['[{"text": "b", "time": 2021}]', '{"text":\n"b",\n"time": 2021}', '{"text": "cut']
 ODD_LINES += ['{"text": ["b"], "time": [2021]}', '{"text": {"0": "b"}, "time": {"0": 2021}}']
+ODD_LINES += [
+    '{"items": [{"text": "\\"\\n\\ud83dé", "time": 2021, "x": [true, {"y": null}, 1.0]}]}'
+]
 ODD_LINES += ['{"a":' * depth + "1" + "}" * depth for depth in (100, 600, 20_000)]
 
 

@@ -80,6 +80,9 @@ cdef inline void* with_room(void* block, int64_t* room, int64_t count, int size)
     return block
 
 
+include "_jsonwriter.pxi"
+
+
 @cython.final
 cdef class Table:
     """The objects that it has been fed, as rows of fields. For one thread at a time."""
@@ -93,6 +96,7 @@ cdef class Table:
     cdef uint8_t* scratch
     cdef int64_t node_room, field_room, row_room, scratch_room, n_fields, n_letters
     cdef int32_t n_objects
+    # Of the row being read: whether a key came twice, and whether it is surely no table by columns.
     cdef bint twice, fixed
     cdef readonly int64_t n_rows
 
@@ -136,8 +140,10 @@ cdef class Table:
             node.column = self.names.add(self.scratch, before + size)
         return number
 
-    cdef inline int32_t read_key(self, Cursor* at, int32_t parent, int32_t guess, bint quoted) except -1 nogil:
-        """The node of the key at the cursor, or zero. Records mostly have their keys in one order."""
+    cdef inline int32_t read_key(
+        self, Cursor* at, int32_t parent, int32_t guess, bint quoted
+    ) except -1 nogil:
+        """The node of the key at the cursor, or zero. Keys mostly come in one order."""
         cdef int64_t size = self.keys.offsets[guess + 1] - self.keys.offsets[guess] - 4
         cdef const uint8_t* key = self.keys.letters + self.keys.offsets[guess] + 4
         cdef Cursor ahead = at[0]
@@ -189,7 +195,9 @@ cdef class Table:
             if (kind := self.read_value(at, node, quoted, depth)) < 0:
                 return -1
             self.fixed |= self.nodes[node].named or (parent == 0 and kind < OBJECT)
-            self.fields = <Field*>with_room(self.fields, &self.field_room, self.n_fields, sizeof(Field))
+            self.fields = <Field*>with_room(
+                self.fields, &self.field_room, self.n_fields, sizeof(Field)
+            )
             self.fields[self.n_fields] = Field(node, holder, kind, start, at.out - self.letters)
             self.n_fields += 1
             skip_spaces(at)
@@ -230,7 +238,9 @@ cdef class Table:
         put(at, b"]", 1)
         return kind
 
-    cdef inline int read_value(self, Cursor* at, int32_t node, bint quoted, int depth) except -2 nogil:
+    cdef inline int read_value(
+        self, Cursor* at, int32_t node, bint quoted, int depth
+    ) except -2 nogil:
         cdef uint8_t first = at.p[0]
         if first == c'"':
             return TEXT if copy_string(at, quoted) else -1
@@ -246,7 +256,9 @@ cdef class Table:
             return FLAG
         if first != c'n' and copy_number(at, quoted):
             return TEXT
-        if takes(at, b"null", 4) or takes(at, b"NaN", 3) or takes(at, b"Infinity", 8) or takes(at, b"-Infinity", 9):
+        if takes(at, b"null", 4) or takes(at, b"NaN", 3) or (
+            takes(at, b"Infinity", 8) or takes(at, b"-Infinity", 9)
+        ):
             if quoted:
                 put(at, b"null", 4)
             return NOTHING
@@ -271,11 +283,13 @@ cdef class Table:
                     elif not takes(&at, b"\xef\xbb\xbf", 3):
                         break
                     continue
-                row.start, row.first, self.twice, self.fixed = at.p - begin, self.n_fields, False, False
+                row.start, row.first = at.p - begin, self.n_fields
+                self.twice = self.fixed = False
                 if self.read_object(&at, 0, False, 0) < 0:
                     lines = -1
                     break
-                row.end, row.last, row.odd = at.p - begin, self.n_fields, self.twice or not self.fixed
+                row.end, row.last = at.p - begin, self.n_fields
+                row.odd = self.twice or not self.fixed
                 self.rows = <Row*>with_room(self.rows, &self.row_room, self.n_rows, sizeof(Row))
                 self.rows[self.n_rows] = row
                 self.n_rows += 1
@@ -309,7 +323,7 @@ cdef class Table:
         result = np.zeros(self.n_rows, np.uint64)
         cdef uint64_t[::1] hashes = result
         cdef int32_t[::1] holders = np.zeros(self.keys.count, np.int32)
-        cdef int64_t row, i
+        cdef int64_t row, i, size
         cdef uint64_t value
         cdef Field field
         cdef Node* node
@@ -324,16 +338,20 @@ cdef class Table:
                         continue
                     field = self.fields[i]
                     node = &self.nodes[field.node]
-                    value = mixed(mixed(value, node.path), 2 * field.kind + (holders[node.parent] == field.holder))
+                    value = mixed(mixed(value, node.path), field.kind)
+                    value = mixed(value, holders[node.parent] == field.holder)
                     holders[node.parent] = field.holder
                     odd |= telling[field.node] == SHAPELESS
                     if telling[field.node] == BY_VALUE and field.kind == TEXT:
-                        value = mixed_bytes(value, self.letters + field.start, field.end - field.start)
+                        size = field.end - field.start
+                        value = mixed_bytes(value, self.letters + field.start, size)
                 hashes[row] = 0 if odd else value | 1
         return result
 
     cdef inline int32_t column_of(self, int64_t field) noexcept nogil:
-        return -1 if self.fields[field].kind == OBJECT else self.nodes[self.fields[field].node].column
+        if self.fields[field].kind == OBJECT:
+            return -1
+        return self.nodes[self.fields[field].node].column
 
     cdef check(self, const int64_t[::1] rows):
         if rows.shape[0] and not 0 <= np.min(rows) <= np.max(rows) < self.n_rows:
@@ -379,7 +397,8 @@ cdef class Table:
         cdef int64_t row, i, column, size = 0, height = rows.shape[0], width = columns.shape[0]
         all_places = np.full(self.names.count, -1, np.int64)
         all_places[np.asarray(columns)] = np.arange(width)
-        all_kinds, all_offsets = np.empty((width, height), np.uint8), np.zeros((width, height + 1), np.int64)
+        all_kinds = np.empty((width, height), np.uint8)
+        all_offsets = np.zeros((width, height + 1), np.int64)
         all_starts, all_missing = np.zeros(width + 1, np.int64), np.zeros(width, np.int64)
         cdef int64_t[::1] places = all_places, starts = all_starts, missing = all_missing
         cdef int64_t[:, ::1] offsets = all_offsets

@@ -1,4 +1,4 @@
-# The strings, numbers and constants of JSON, as Python's decoder takes them. _json.pyx includes this.
+# JSON's strings and numbers, as Python's decoder takes them. _json.pyx includes this file.
 # The text ends with a zero byte, at which every loop stops, and the output has room to spare.
 
 cdef struct Cursor:
@@ -89,7 +89,7 @@ cdef inline bint copy_string(Cursor* at, bint quoted) noexcept nogil:
     cdef int32_t code
     at.out[0] = c'"'
     while True:
-        while at.end - p >= 8:  # the lowest bit of `odd` marks the first quote, backslash or control
+        while at.end - p >= 8:  # `odd` begins at the first quote, backslash or control
             eight = load(p)
             memcpy(out, &eight, 8)
             odd = ((eight ^ ONES * 2) - ONES * 33) | ((eight ^ ONES * 92) - ONES)

@@ -10,7 +10,7 @@ import io
 import json
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,6 @@ from fastdbe.support.errors import InputError
 
 _BLOCK, _LONGEST_LINE = 4 << 20, 3 << 20
 _MAX_SHAPES = 100_000
-_ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 
 
 @lru_cache(maxsize=1 << 14)
@@ -62,7 +61,7 @@ class _Shapes:
         for shape, row in zip(shapes.tolist(), firsts.tolist(), strict=True):
             if (found := self._whole.get(shape)) is None:
                 value = block.value(row)
-                found = list(records_in([value], self.wanted, self.where)) == [value]
+                found = list(islice(records_in([value], self.wanted, self.where), 2)) == [value]
                 if len(self._whole) < _MAX_SHAPES:
                     self._whole[shape] = found
             whole.append(found)
@@ -76,7 +75,8 @@ class _Block:
         self.text, self.table, self.lines = text, _json.Table(), -1
         self.rows = np.empty(0, np.int64)  # of the table: the records in their order
         self.keyed: set[str] = set()  # the fields whose keys are data
-        self._added: list[Any] = []  # the table's rows that are not in the text
+        self.objects = 0  # in the text
+        self._texts = {0: text}  # all that the table was fed, by the first row of each
         self._flat: dict[int, dict[str, Any]] = {}
         if shapes is None or not _is_utf8(text):
             return
@@ -97,16 +97,14 @@ class _Block:
 
     def value(self, row: int) -> Any:
         """A row of the table as Python's objects."""
-        if row >= self.objects:
-            return self._added[row - self.objects]
-        return DECODER.raw_decode(self.text[slice(*self.table.span(row))].decode())[0]
+        text = self._texts[max(first for first in self._texts if first <= row)]
+        return DECODER.raw_decode(text[slice(*self.table.span(row))].decode())[0]
 
-    def _add(self, values: list[Any]) -> np.ndarray:
+    def _add(self, writer: _json.Writer) -> np.ndarray:
         """Put further objects in the table, and return their rows."""
-        first = self.table.n_rows
-        self._added += values
-        if self.table.feed(_ENCODER.encode(values)[1:-1].encode()) < 0:
-            raise RecursionError  # nothing else can fail in what the encoder wrote
+        self._texts[first := self.table.n_rows] = writer.text()
+        if self.table.feed(self._texts[first]) < 0:
+            raise RecursionError  # they are too deep or too large for the table
         return np.arange(first, self.table.n_rows)
 
     def _expand(self, shapes: _Shapes) -> None:
@@ -114,18 +112,19 @@ class _Block:
         if not (others := shapes.others(self)):
             return
         others = sorted({0, *others})  # an object with the keys of an earlier record is one too
-        found, sizes = list[Any](), np.ones(self.objects, np.int64)
+        writer, sizes, row = _json.Writer(), [1] * self.objects, 0
 
         def values() -> Iterator[Any]:
+            nonlocal row
             for row in others:
-                before = len(found)
+                sizes[row] = 0
                 yield self.value(row)
-                sizes[row] = len(found) - before
 
         for record in records_in(values(), shapes.wanted, shapes.where):
-            found.append(record)
+            writer.write(record)
+            sizes[row] += 1
         self.rows = np.repeat(self.rows, sizes)
-        self.rows[np.isin(self.rows, others)] = self._add(found)
+        self.rows[np.isin(self.rows, others)] = self._add(writer)
 
     def _flattened(self, rows: np.ndarray) -> list[dict[str, Any]]:
         for row in set(rows.tolist()) - self._flat.keys():
@@ -151,11 +150,12 @@ class _Block:
             return cells.folded_batch(self._flattened(self.rows), folded, names)
         if flat:
             cells.fold_up(flat, names, folded)
-            spelt = [
-                {n: cells.cell_text(c) if isinstance(c, dict) else c for n, c in row.items()}
-                for row in flat
-            ]
-            self.rows[marked] = self._add(spelt)
+            writer = _json.Writer()
+            for row in flat:
+                writer.write(
+                    {n: cells.cell_text(c) if type(c) is dict else c for n, c in row.items()}
+                )
+            self.rows[marked] = self._add(writer)
         names, (used, _, lists) = self.table.name_list(), self.table.survey(self.rows)
         cells.check_fields(len(used))
         kinds, offsets, missing, starts, letters = self.table.cells(self.rows, used)
@@ -165,10 +165,8 @@ class _Block:
             array = pa.Array.from_buffers(
                 TEXT, len(self.rows), list(map(pa.py_buffer, own)), absent
             )
-            if (
-                lists[column] | _json.TEXT == _json.LIST | _json.TEXT
-                and _last_part(names[column]) in texts
-            ):
+            of_strings = lists[column] in (_json.LIST, _json.LIST | _json.TEXT)
+            if of_strings and _last_part(names[column]) in texts:
                 pairs = zip(array.to_pylist(), (kinds[at] == _json.LIST).tolist(), strict=True)
                 array = cells.column_array([json.loads(c) if listed else c for c, listed in pairs])
             columns[names[column]] = array

@@ -18,7 +18,7 @@ _MAX_SHAPES = 10_000
 # A rule that reads another key must list it here, or JSON Lines will pass that rule by.
 READ_BY_KIND = {*_PAGE_FIELDS, *_SPECIAL}
 READ_BY_VALUE = {"type", "kind"}
-ALWAYS_READ = {"sender_name", "columns"}
+ALWAYS_READ = {"sender_name", "columns", "includes"}
 
 
 def _dicts(value: Any) -> list[dict[str, Any]]:
@@ -28,7 +28,8 @@ def _dicts(value: Any) -> list[dict[str, Any]]:
 def _joined(tweet: dict[str, Any], users: dict[Any, Any], tweets: dict[Any, Any]) -> dict[str, Any]:
     """A tweet of API v2 with its author, and with what it retweets as in v1.1."""
     added = {"author": users[tweet["author_id"]]} if str(tweet.get("author_id")) in users else {}
-    for other in _dicts(tweet.get("referenced_tweets")):
+    others = tweet.get("referenced_tweets")
+    for other in _dicts(others) if others else ():
         if other.get("type") == "retweeted":
             original = {k: v for k, v in other.items() if k != "type"} | tweets.get(
                 str(other.get("id")), {}
