@@ -130,7 +130,9 @@ cdef struct Word:
     Slot key
 
 
-cdef inline int64_t number(Word* words, int64_t size, Lexicon lexicon, int32_t* ids) except -1 nogil:
+cdef inline int64_t number(
+    Word* words, int64_t size, Lexicon lexicon, int32_t* ids
+) except -1 nogil:
     """Write the ids of some words, but for those that are id numbers; return their count."""
     cdef int64_t i, count = 0
     cdef Slot* slot

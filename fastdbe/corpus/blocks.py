@@ -3,7 +3,7 @@
 import json
 import struct
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -15,7 +15,7 @@ from fastdbe.corpus.cells import TEXT, as_text, is_text, string_buffers
 from fastdbe.corpus.spool import let_go
 from fastdbe.support.errors import InputError
 
-_PAGE = 1 << 16  # the bytes of a column that are unpacked to get at one cell
+_PAGE, _PAGE_ROWS = 1 << 15, 1 << 11  # what is unpacked of a column to get at one cell
 _ZSTD = pa.Codec("zstd", 1)
 _LEAD = struct.Struct("<II")  # the size and the checksum of a packed block's header
 # A page's rows, bytes, bytes when unpacked and checksum, and whether it holds text.
@@ -47,7 +47,7 @@ class Block:
 
     def take(self, name: str, rows: np.ndarray) -> pa.Array:
         """The cells of a column in some rows, which are in rising order, as text."""
-        return _cells(self.column(name), rows)
+        return as_text(_cells(self.column(name), rows))
 
     def packed(self) -> bytes:
         """A packed block with the columns that are shown."""
@@ -60,7 +60,7 @@ class Block:
 
 def _cells(column: pa.Array, rows: np.ndarray) -> pa.Array:
     adjacent = len(rows) == 1 or (np.diff(rows) == 1).all()
-    return as_text(column.slice(rows[0], len(rows)) if adjacent else column.take(rows))
+    return column.slice(rows[0], len(rows)) if adjacent else column.take(rows)
 
 
 class Plain(Block):
@@ -96,7 +96,7 @@ class Packed(Block):
         return data
 
     def _pages(self) -> dict[str, tuple[int, list[Page]]]:
-        """Where each column's pages begin, and those pages. Keeping them would cost memory."""
+        """Where each column's pages begin, and those pages."""
         data = self.data()
         size, checksum = _LEAD.unpack(data[: _LEAD.size].data)
         start, found = _LEAD.size + size, {}
@@ -105,14 +105,25 @@ class Packed(Block):
             found[name], start = (start, pages), start + length
         return found
 
-    def _stored(self, start: int, pages: list[Page]) -> Iterator[tuple[Page, np.ndarray]]:
-        data = self.data()
-        for page in pages:
-            yield page, data[start : (start := start + page[1])]
+    @cached_property
+    def _asked(self) -> dict[str, np.ndarray]:
+        return {}
 
-    def _unpacked(self, page: Page, data: np.ndarray) -> pa.Array:
-        rows, _, size, checksum, text = page
-        plain = _ZSTD.decompress(self._checked(data, checksum), size)
+    def _table(self, name: str) -> np.ndarray:
+        """A row for each page of a column: its first row, its place, and what the header says.
+
+        Only those that are asked for are kept, since all of a wide source's would be many.
+        """
+        if name not in self._asked:
+            start, pages = self._pages().get(self._own(name) or "", (0, []))
+            listed = np.array(pages, np.int64).reshape(-1, 5)
+            places = listed[:, :2].cumsum(axis=0) - listed[:, :2] + [0, start]
+            self._asked[name] = np.hstack([places, listed])
+        return self._asked[name]
+
+    def _unpacked(self, page: list[int], data: np.ndarray) -> pa.Array:
+        _, start, rows, length, size, checksum, text = page
+        plain = _ZSTD.decompress(self._checked(data[start : start + length], checksum), size)
         try:
             if text:
                 sizes, offsets = np.frombuffer(plain, "<u4", rows), np.zeros(rows + 1, np.int64)
@@ -128,28 +139,30 @@ class Packed(Block):
         return cells
 
     def column(self, name: str) -> pa.Array:
-        if not (found := self._pages().get(self._own(name) or "")):
-            return pa.nulls(self.rows, TEXT)
-        pieces = [self._unpacked(*stored) for stored in self._stored(*found)]
-        return pieces[0] if len(pieces) == 1 else pa.concat_arrays(pieces)
+        pieces = [self._unpacked(page, self.data()) for page in self._table(name).tolist()]
+        if len(pieces) > 1:
+            return pa.concat_arrays(pieces)
+        return pieces[0] if pieces else pa.nulls(self.rows, TEXT)
 
     def take(self, name: str, rows: np.ndarray) -> pa.Array:
-        if not (found := self._pages().get(self._own(name) or "")):
+        if not len(table := self._table(name)):
             return pa.nulls(len(rows), TEXT)
-        firsts = np.cumsum([0, *(page[0] for page in found[1])])
-        cuts = pairwise(np.searchsorted(rows, firsts).tolist())
-        return pa.concat_arrays(
-            [
-                _cells(self._unpacked(*stored), rows[a:b] - first)
-                for stored, first, (a, b) in zip(self._stored(*found), firsts, cuts, strict=False)
-                if a < b
-            ]
-        )
+        cuts, data = np.append(rows.searchsorted(table[:, 0]), len(rows)), self.data()
+        pieces = [
+            _cells(
+                self._unpacked(table[i].tolist(), data), rows[cuts[i] : cuts[i + 1]] - table[i, 0]
+            )
+            for i in (cuts[1:] > cuts[:-1]).nonzero()[0].tolist()
+        ]
+        return as_text(pa.concat_arrays(pieces))
 
     def packed(self) -> bytes:
-        found = self._pages()
-        shown = self._shown(found).items()
-        return _with_header({name: list(self._stored(*found[own])) for name, own in shown})
+        found, data = self._pages(), self.data()
+
+        def stored(start: int, pages: list[Page]) -> list[tuple[Page, Any]]:
+            return [(page, data[start : (start := start + page[1])]) for page in pages]
+
+        return _with_header({name: stored(*found[own]) for name, own in self._shown(found).items()})
 
 
 def damaged(where: str, reason: str) -> InputError:
@@ -162,17 +175,25 @@ def _page(rows: int, plain: Any, text: bool) -> tuple[Page, Any]:
     return [rows, len(data), len(plain), zlib.crc32(data), int(text)], data
 
 
+def _stream(cells: pa.Array) -> pa.Buffer:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, pa.schema([("", cells.type)])) as stream:
+        stream.write_batch(pa.record_batch([cells], [""]))
+    return sink.getvalue()
+
+
 def _paged(cells: pa.Array) -> list[tuple[Page, Any]]:
     if not is_text(cells.type):
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, pa.schema([("", cells.type)])) as stream:
-            stream.write_batch(pa.record_batch([cells], [""]))
-        return [_page(len(cells), sink.getvalue(), False)]
+        step = _PAGE_ROWS if pa.types.is_primitive(cells.type) else len(cells)
+        pieces = (cells[start : start + step] for start in range(0, len(cells), step))
+        return [_page(len(piece), _stream(piece), False) for piece in pieces]
     offsets, letters = string_buffers(cells := as_text(cells))
     sizes = np.diff(offsets).astype("<u4")
     sizes += np.array(cells.is_valid()) if cells.null_count else 1
-    marks = np.searchsorted(offsets, np.arange(offsets[0] + _PAGE, offsets[-1], _PAGE))
-    cuts = dict.fromkeys([0, *marks.tolist(), len(cells)])
+    marks = np.arange(0, len(cells), _PAGE_ROWS)
+    if offsets[-1] - offsets[0] > _PAGE * len(marks):
+        marks = np.searchsorted(offsets, np.arange(offsets[0], offsets[-1], _PAGE))
+    cuts = dict.fromkeys([*marks.tolist(), len(cells)])
     return [
         _page(b - a, b"".join([sizes[a:b].data, letters[offsets[a] : offsets[b]].data]), True)
         for a, b in pairwise(cuts)

@@ -125,7 +125,7 @@ def test_a_few_documents_unpack_only_their_own_pages(tmp_path, monkeypatch):
     build(path=tmp_path)
     corpus, pages, unpacked = Corpus.open(tmp_path), [], blocks.Packed._unpacked
     monkeypatch.setattr(
-        blocks.Packed, "_unpacked", lambda *given: pages.append(given[1][0]) or unpacked(*given)
+        blocks.Packed, "_unpacked", lambda *given: pages.append(given[1][2]) or unpacked(*given)
     )
     assert corpus.texts([599, 3, 3]) == [ROWS[i]["text"] for i in (599, 3, 3)]
     assert corpus.take([598, 3]).column("party").tolist() == ["D", "R"]
@@ -136,6 +136,7 @@ def test_a_few_documents_unpack_only_their_own_pages(tmp_path, monkeypatch):
 
 def test_a_block_keeps_each_cell(monkeypatch):
     monkeypatch.setattr(blocks, "_PAGE", 7)
+    monkeypatch.setattr(blocks, "_PAGE_ROWS", 4)
     columns = {
         "text": pa.array(["cut", "", None, "é" * 30, "b", None, ""])[1:],
         "none": pa.nulls(6, pa.large_string()),
@@ -152,6 +153,7 @@ def test_a_block_keeps_each_cell(monkeypatch):
         *["é" * 30] * 2,
         "",
     ]
+    assert block.take("number", np.array([1, 3, 4])).to_pylist() == [None, "4", "5"]
     assert block.take("absent", np.array([4])).to_pylist() == [None]
 
 
