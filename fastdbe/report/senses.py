@@ -11,7 +11,6 @@ from fastdbe.report.quotes import quotations
 from fastdbe.report.screen import Screen
 from fastdbe.sense import Senses
 from fastdbe.sense.find import find_senses
-from fastdbe.support.resources import in_threads
 
 if TYPE_CHECKING:
     from fastdbe.change.analysis import Analysis
@@ -20,7 +19,7 @@ MOST_QUOTED = 2  # of each sense
 
 
 def describe_senses(
-    model: Analysis, screen: Screen, words: Sequence[str], examples: int, threads: int
+    model: Analysis, screen: Screen, words: Sequence[str], examples: int
 ) -> list[dict[str, Any]]:
     """For each word, the `rows` of its senses with their `quotes` and, if several, a `chart`."""
     count = min(examples, MOST_QUOTED)
@@ -34,7 +33,7 @@ def describe_senses(
         chart = _chart(found, model.periods) if len(rows) > 1 else None
         return {"rows": rows, "chart": chart}, found.picks(count or 1)
 
-    parts = in_threads(read, words, threads)
+    parts = list(map(read, words))
     for (part, _), quoted in zip(
         parts, quotations(model, [p for _, p in parts if count]), strict=False
     ):

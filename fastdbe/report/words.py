@@ -26,7 +26,6 @@ from fastdbe.report.screen import Screen
 from fastdbe.report.senses import describe_senses
 from fastdbe.support.arrays import unit
 from fastdbe.support.errors import InputError
-from fastdbe.support.resources import in_threads
 from fastdbe.usage import LEVEL, Means, Term, find_terms
 
 if TYPE_CHECKING:
@@ -36,7 +35,6 @@ logger = logging.getLogger(__name__)
 
 PERIODS = 8  # the most in which one word shows its neighbours
 AT_ONCE = 64  # words whose uses are found in one pass
-MOST_THREADS = 3  # more would only wait for the GIL
 TABS = {"word": "Words", "name": "Names", "number": "Numbers"}
 _COLUMNS = ["score", "p_value", "q_value", "changepoint", "changepoint_low", "changepoint_high"]
 
@@ -169,13 +167,11 @@ def _word(model: Analysis, row: dict[str, Any], counts: np.ndarray, rates: np.nd
 
 
 def _add_evidence(model: Analysis, screen: Screen, words: Sequence[Word], examples: int) -> None:
-    def add(entry: tuple[Word, Term]) -> Picks:
-        row, design = entry[0].row, usage.design()
-        uses = usage.net(design, usage.sample(design, [entry[1]]))
+    def add(word: Word, term: Term) -> Picks:
+        row, design = word.row, usage.design()
+        uses = usage.net(design, usage.sample(design, [term]))
         if len(uses.words):
-            entry[0].trajectory = _trajectory(
-                model, row, usage.means(design, uses), design.provisional
-            )
+            word.trajectory = _trajectory(model, row, usage.means(design, uses), design.provisional)
         cut = model.period_index(row["changepoint"]) if row["changepoint"] else middle_period(uses)
         return furthest(row["word"], uses, uses.periods >= cut, cut, 2 * examples)
 
@@ -184,9 +180,9 @@ def _add_evidence(model: Analysis, screen: Screen, words: Sequence[Word], exampl
         terms = find_terms(model, [word.row["word"] for word in words])
         usage.concordance.find(terms)
         usage.drift(usage.design())
-        threads = min(usage.threads, MOST_THREADS)
-        senses = describe_senses(model, screen, [w.row["word"] for w in used], examples, threads)
-        picks = in_threads(add, zip(words, terms, strict=True), threads)
+        # A word takes many small steps, for which threads would only fight over the GIL.
+        senses = describe_senses(model, screen, [w.row["word"] for w in used], examples)
+        picks = list(map(add, words, terms))
     for word, found in zip(used, senses, strict=True):
         word.senses = found
     for word, uses in zip(words, quotations(model, picks) if examples else (), strict=False):
