@@ -139,9 +139,10 @@ def calls(source, reading, training, folder):
     for baseline in (baselines.skipgram, baselines.histwords, baselines.incremental):
         baseline(corpus.take(slice(None, None, LM_STEP)).with_vocabulary())
         yield f"baselines.{baseline.__name__}"
-    held.save(folder / "last")
     early = fastdbe.train(corpus.select(period=corpus.periods[:-1]).with_vocabulary(), **training)
-    early.corpus.save(folder / "early")
+    for name, part in (("early", early.corpus), ("last", held)):
+        columns = {"text": part.column("text"), "time": part.dates(range(len(part)))}
+        pd.DataFrame(columns).to_parquet(folder / f"{name}.parquet")
     yield None
     early.update(held)
     yield "update"
@@ -170,11 +171,12 @@ def commands(source, reading, training, folder):
     part, lm = folder / "part", folder / "lm"
     flags = [f"--{name}={value}" for name, value in reading.items()] + ["--feature=party"]
     flags += ["--community=party"] * ("community" in training)
+    period = [flag for flag in flags if flag.startswith("--period")]
     lines = {
         "info": [],
         "demo": ["--out", folder / "demo"],
-        "train early": [folder / "early", "--out", folder / "before", "--feature=party"],
-        "update": [folder / "before", folder / "last", "--out", folder / "after"],
+        "train early": [folder / "early.parquet", "--out", folder / "before", *period],
+        "update": [folder / "before", folder / "last.parquet", "--out", folder / "after"],
         "train": [source, "--out", run, *flags],
         "changes": [run],
         "explain": [run],

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from fastdbe.model.train import train
     from fastdbe.tuning import tune
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = ["PAPER", "Corpus", "InputError", "Model", "load", "train", "tune"]
 
 # Everything loads on first use, which keeps `import fastdbe` quick and the extras optional.

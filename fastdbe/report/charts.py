@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 
 import numpy as np
 
@@ -53,21 +54,21 @@ def line_chart(
         chart.change = (round(likeliest, 1), periods[change[1]])
         if latest > earliest:
             chart.shapes["interval"] = _box(earliest, latest, chart.top, chart.bottom)
-    areas = []
-    for run in _runs(~np.isnan(low + high)):
+    areas, banded, runs = [], _runs(low + high), _runs(values)
+    middles, lows, highs = values.tolist(), low.tolist(), high.tolist()
+    for run in banded:
         if len(run) == 1:
             t, side = run[0], min(half, 3)
-            areas.append(_box(x(t) - side, x(t) + side, y(high[t]), y(low[t])))
+            areas.append(_box(x(t) - side, x(t) + side, y(highs[t]), y(lows[t])))
         else:
-            outline = [(x(t), y(high[t])) for t in run] + [(x(t), y(low[t])) for t in run[::-1]]
+            outline = [(x(t), y(highs[t])) for t in run] + [(x(t), y(lows[t])) for t in run[::-1]]
             areas.append(_through(outline) + "Z")
-    runs = _runs(~np.isnan(values))
     dotted = [t for run in runs for t in run if len(run) == 1 or len(periods) <= 30]
     chart.shapes |= {
         "band": "".join(areas),
-        "line": "".join(_through([(x(t), y(values[t])) for t in run]) for run in runs),
+        "line": "".join(_through([(x(t), y(middles[t])) for t in run]) for run in runs),
         "dots" if len(periods) <= 30 else "specks": "".join(
-            _through([(x(t), y(values[t]))]) + "h0" for t in dotted
+            _through([(x(t), y(middles[t]))]) + "h0" for t in dotted
         ),
     }
     return chart
@@ -103,12 +104,12 @@ def _frame(
 ) -> tuple[Chart, Callable[[int], float], Callable[[float], float]]:
     """An empty chart whose axis has round numbers and holds 0 and `values`, and its scales."""
     chart = Chart(label, width, right=width - _RIGHT)
-    known = np.append(values[np.isfinite(values)], 0)
-    rough = float(np.ptp(known) or 1) / 4
+    known = [*values[np.isfinite(values)].tolist(), 0]
+    rough = (max(known) - min(known) or 1) / 4
     power = 10.0 ** math.floor(math.log10(rough))
     step = power * next(factor for factor in (1, 2, 5, 10) if power * factor >= rough)
-    first = math.floor(known.min() / step)
-    last = max(math.ceil(known.max() / step), first + 1)
+    first = math.floor(min(known) / step)
+    last = max(math.ceil(max(known) / step), first + 1)
     slot = (chart.right - chart.left) / len(periods)
 
     def x(t: int) -> float:
@@ -128,11 +129,10 @@ def _frame(
     return chart, x, y
 
 
-def _runs(known: np.ndarray) -> list[list[int]]:
-    """The stretches of consecutive positions that are true."""
-    places = np.flatnonzero(known)
-    parts = np.split(places, np.flatnonzero(np.diff(places) > 1) + 1)
-    return [part.tolist() for part in parts if len(part)]
+def _runs(values: np.ndarray) -> list[list[int]]:
+    """The stretches of consecutive positions that are not NaN."""
+    missing = np.isnan(values).tolist()
+    return [list(run) for gap, run in groupby(range(len(missing)), missing.__getitem__) if not gap]
 
 
 def _through(points: Sequence[tuple[float, float]]) -> str:

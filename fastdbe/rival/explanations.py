@@ -23,6 +23,7 @@ UNSURE = 0.01
 TRACE = 0.1
 #: A rival that leaves under this share of the information at a word's step cannot judge it.
 LEAST_INFORMATION = 0.1
+DOUBT = 2  # standard errors
 
 
 class Rivals:
@@ -73,7 +74,7 @@ class Rivals:
                 tried = np.flatnonzero(np.isin(trial.batch.words, altered.batch.words))
                 rest = self.usage.retest(self.design, altered.batch, altered.stratified)
                 left, rows = _left(trial.test.take(tried), rest), places[trial.batch.words[tried]]
-                small = (left <= TRACE) | (HALF * left * effects[rows] ** 2 <= usual)
+                small = (left <= TRACE) | (left * effects[rows] ** 2 <= usual)
                 most = np.broadcast_to(altered.left, len(trial.ids))[tried]
                 gone = ((left <= most) | np.isinf(most)) & (~(rest.p_value <= UNSURE) | small)
                 for word, row in zip(tried[gone], rows[gone], strict=True):
@@ -102,9 +103,19 @@ def is_typical(findings: pd.DataFrame, typical: float) -> np.ndarray:
 
 
 def _left(test: Retest, rest: Retest) -> np.ndarray:
-    """The share of each squared effect that is left, or NaN where that cannot be told."""
-    cuts = np.arange(len(test.cut)), test.cut
-    told = ratio(rest.information[cuts], test.information[cuts]) >= LEAST_INFORMATION
-    told &= ~np.isnan(rest.p_value) & (test.squared > 0)
-    left = ratio(rest.squared * test.specificity, test.squared * rest.specificity)
-    return np.where(told, left, np.nan)
+    """The share of each squared effect that is left, or NaN where a fall could be chance.
+
+    It is the mean of that at the word's clearest cut and of that over all cuts, which is steadier.
+    A rival that takes information away leaves a noisier measure, which would often be low even if
+    the finding stood. So the fall must pass DOUBT times the error that this loss brings.
+    """
+    kept, cuts = ratio(rest.information, test.information), (np.arange(len(test.cut)), test.cut)
+    weights = test.information * (kept >= LEAST_INFORMATION)
+    before, after = (
+        np.array([own.squared[cuts], np.vecdot(own.squared, weights)]) for own in (test, rest)
+    )
+    left = ratio(after * test.specificity, before * rest.specificity).mean(axis=0)
+    share, noise = kept[cuts].clip(max=1), ratio(test.noise, before[0] * kept[cuts])
+    error = np.sqrt(ratio((2 * noise**2 + 4 * noise) * (1 - share), test.dimensions))
+    told = (share >= LEAST_INFORMATION) & ~np.isnan(rest.p_value) & (before[0] > 0)
+    return np.where(told & (1 - left > DOUBT * error), left, np.nan)

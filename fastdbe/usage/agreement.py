@@ -30,7 +30,7 @@ class Agreement(NamedTuple):
     p_value: np.ndarray  # of no move along any profile
     p_apart: np.ndarray  # of the same move as in the word's other communities
     information: np.ndarray  # Σ I of each profile, or 0 where it lacks witnesses
-    squared: np.ndarray  # the squared move, on average over the profiles by their information
+    squared: np.ndarray  # the squared move along each profile
     best: np.ndarray  # the profile that explains most
     gap: Gap  # between its ends
 
@@ -51,7 +51,7 @@ def agree(batch: Batch, layout: Layout, profiles: np.ndarray, apart: bool = Fals
     usable = steps["amount"] > 0
     gains = np.where(usable, ratio(steps["total"] * steps["amount"], steps["crossed"]), -np.inf)
     p_values[0, ~usable.any(axis=1)] = p_values[1, verdicts["second"][1] == 0] = np.nan
-    squared = ratio(*(ratio(steps[n], steps["amount"]).sum(axis=1) for n in ("total", "crossed")))
+    squared = ratio(steps["total"], steps["crossed"], usable)
     found = steps["amount"], squared, gains.argmax(axis=1), Gap(*gaps.T)
     return Agreement(p_values[0], p_values[1], *found)
 

@@ -18,10 +18,12 @@ class Retest(NamedTuple):
     """For each word of a batch. One that cannot be tested has no p-value, and 0 for the rest."""
 
     p_value: np.ndarray
-    squared: np.ndarray  # see `Agreement`
-    specificity: np.ndarray
+    squared: np.ndarray  # D at each cut
     information: np.ndarray  # at each cut
     cut: np.ndarray  # the last span before the clearest step
+    specificity: np.ndarray  # these three are of the `Gap` there
+    noise: np.ndarray
+    dimensions: np.ndarray
 
     def take(self, rows: np.ndarray) -> "Retest":
         return Retest(*(part[rows] for part in self))
@@ -29,19 +31,16 @@ class Retest(NamedTuple):
 
 def retest(design: Design, drift: Drift, batch: Batch, stratified: bool) -> Retest:
     """Take the drift out of a batch, in place, and test it."""
-    n = len(batch.words)
-    found = Retest(
-        np.full(n, np.nan),
-        np.zeros(n),
-        np.zeros(n),
-        np.zeros((n, design.cuts.shape[1])),
-        np.zeros(n, int),
+    n, cuts = len(batch.words), design.cuts.shape[1]
+    found = Retest._make(
+        [np.full(n, np.nan), *np.zeros((2, n, cuts)), np.zeros(n, int), *np.zeros((3, n))]
     )
     layout = lay_out(replace(design, controls=["strata"]) if stratified else design, batch)
     if len(layout.segments):
         drift.remove(design, batch, layout)
         test = agree(batch, layout, design.cuts[None])
-        parts = test.p_value, test.squared, test.gap.specificity, test.information, test.best
+        gap = test.gap.specificity, test.gap.noise, test.gap.dimensions
+        parts = test.p_value, test.squared, test.information, test.best, *gap
         for whole, part in zip(found, parts, strict=True):
             whole[layout.words] = part
     return found
