@@ -1,8 +1,10 @@
 """Time beside quality, for each tool's defaults: python -m benchmarks.time_and_quality
 
+Arguments choose some of the trainers by name.
 All train on the same tokens with every core. gensim reads a file of them, its fastest way.
 """
 
+import sys
 import tempfile
 from pathlib import Path
 from time import perf_counter
@@ -31,6 +33,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         write_lines(corpus, path := Path(folder, "tweets.txt"))
         for name, options in (OURS | THEIRS).items():
+            if sys.argv[1:] and name not in sys.argv[1:]:
+                continue
             began = perf_counter()
             if name in OURS:
                 model = fastdbe.train(corpus, **options)

@@ -241,7 +241,7 @@ def explain(
         reasons = "".join(f"; {name}: {count:,}" for name, count in counts.items())
         print(
             printable(
-                f"{len(table):,} findings. Unexplained: {len(table) - counts.sum():,}{reasons}."
+                f"Findings: {len(table):,}; unexplained: {len(table) - counts.sum():,}{reasons}."
             )
         )
     print_top(table, top, format)

@@ -47,6 +47,19 @@ def one_edit(words: Sequence[str], asked: np.ndarray) -> tuple[np.ndarray, np.nd
     return found // len(words), found % len(words)
 
 
+def edit_between(old: str, new: str) -> tuple[str, str]:
+    """What one word has in place of the other's.
+
+    >>> edit_between("theil", "teil"), edit_between("procent", "prozent")
+    (('h', ''), ('c', 'z'))
+    """
+    while old and old[:1] == new[:1]:
+        old, new = old[1:], new[1:]
+    while old and old[-1:] == new[-1:]:
+        old, new = old[:-1], new[:-1]
+    return old, new
+
+
 def _keys(words: Sequence[str]) -> tuple[np.ndarray, ...]:
     """Words, and hashes that two share if they differ only in one place.
 

@@ -1,16 +1,18 @@
 """Which words took over the uses of another spelling.
 
-A word is linked to a source one edit away if the source's rate moved against its own, or if it is
-a stray form: rare beside the source, and found on one side only. The link is sure if the uses that
-the word gained look like the source's.
+A word is linked to a source one edit away if the source lost about what it gained or, where
+letters were misread, if the source could have supplied that. The link is sure if the uses that the
+word gained look like the source's.
 """
 
+from collections import Counter
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from fastdbe.rival.edits import one_edit
+from fastdbe.rival.edits import edit_between, one_edit
 from fastdbe.rival.steps import Steps, wrong_letters
 from fastdbe.support.arrays import ratio, unit
 from fastdbe.usage import Batch, Comparison, Design, Usage, q_values
@@ -23,8 +25,11 @@ STRAY = 0.5
 OTHERS = 2_000
 #: The share of sure links that may be chance, and the most sources that one word is tried with.
 FALSE_LINKS, SOURCES = 0.1, 6
-#: Two spellings lie at most this effect apart. A singular and its plural mostly lie further.
-ALIKE = 0.4
+#: Two spellings surely lie within this effect. Those of a reform, which many words follow, need
+#: only seem to lie within the second: a singular and its plural, or two countries, often do too.
+SAME, ALIKE = 0.3, 0.4
+#: A reform is an edit that so many more words make than its reverse does, as a factor.
+REFORM = 3
 
 
 class Respellings(NamedTuple):
@@ -53,20 +58,19 @@ def respellings(usage: Usage, comparison: Comparison) -> Respellings:
     stray = lonely[word] & (steps.rich[word] <= STRAY * uses) & (loss > -uses / 2)
 
     lengths = np.array([len(word) for word in words])
-    wrong = wrong_letters(counts, tokens, np.unique(word[stray]), totals @ lengths / totals.sum())
+    wrong = wrong_letters(counts, tokens, lengths, (word[stray], source[stray]))
     intact = (1 - wrong[:, None]) ** lengths
     steps = Steps.of(counts, tokens[:, None] * intact)
     uses, loss = steps.beside(counts, tokens, word, source)
     gain, moved = steps.gain[word], steps.z[word] > 2
-    replaced = moved & (loss >= gain / 2) & (loss > 3 * np.sqrt(uses + loss))
+    replaced = moved & (loss >= gain / 2) & (loss <= 3 * gain) & (loss > 3 * np.sqrt(uses + loss))
     # A letter is misread as one lookalike, or as any of some 25. A word that would take in a
     # thirtieth of its uses even so is linked, though its own rate is too unsteady to show it.
     misread = moved & steps.richer_in(wrong, tokens)[word] & (uses * wrong.max() >= gain / SOURCES)
+    misread |= stray & steps.richer_in(wrong, tokens)[word]
     misread |= totals[source] * wrong.max() / 25 >= totals[word] / 30
     pairs = pd.DataFrame({"word": word, "source": source, "stray": stray, "misread": misread})
-    pairs = pairs.assign(uses=totals[source], inflow=uses * wrong.max() / 25)[
-        stray | replaced | misread
-    ]
+    pairs = pairs.assign(uses=totals[source], inflow=uses * wrong.max() / 25)[replaced | misread]
     pairs = pairs.sort_values(["word", "uses"], ascending=[True, False], kind="stable")
     found = _link(usage, design, steps, pairs.groupby("word").head(SOURCES))
     return Respellings(counts, tokens, intact, steps, *found)
@@ -98,7 +102,10 @@ def _link(
         better[part] = wins.mean(axis=1)
     links["misread"], links["share"] = groups["misread"].any(), looks.shares[looks.rows(words)]
     likely = q_values(np.minimum(better * groups.size().to_numpy(), 1)) < FALSE_LINKS
-    links["sure"] = likely & (links["misread"] | looks.alike(words, sources))
+    same, alike = looks.alike(words, sources)
+    links["sure"] = likely & (
+        links["misread"] | same | alike & _reformed(usage, steps, links, likely & alike)
+    )
     # Of a stray with no more uses than chance misreadings would give it, the rates say enough.
     links["sure"] |= groups["stray"].any() & (3 * groups["inflow"].sum() >= steps.gain[words])
     links = links[links["sure"] | links["misread"]]
@@ -108,6 +115,15 @@ def _link(
     words, firsts = np.unique(pairs["word"][chosen], return_index=True)
     towards = np.split(looks.whole[other[chosen]] - looks.poor[own[chosen]], firsts[1:])
     return links, dict(zip(words.tolist(), towards, strict=False))
+
+
+def _reformed(usage: Usage, steps: Steps, links: pd.DataFrame, chosen: np.ndarray) -> np.ndarray:
+    """Whether each link makes an edit that, among the `chosen` ones, is a reform."""
+    words, pairs = usage.corpus.words, zip(links.index, links["source"], strict=True)
+    moves = [(b, a) if steps.rose[a] else (a, b) for a, b in pairs]
+    edits = {(old, new): edit_between(words[old], words[new]) for old, new in moves}
+    made = Counter(edits[move] for move in set(compress(moves, chosen)))
+    return np.array([made[edits[m]] >= REFORM * (made[edits[m][::-1]] + 1) for m in moves], bool)
 
 
 class Looks(NamedTuple):
@@ -143,10 +159,12 @@ class Looks(NamedTuple):
     def rows(self, words: np.ndarray | pd.Series) -> np.ndarray:
         return np.searchsorted(self.words, words)
 
-    def alike(self, words: np.ndarray, sources: np.ndarray) -> np.ndarray:
-        """Whether the words' gains lie near their sources, and are measured well enough to tell."""
+    def alike(self, words: np.ndarray, sources: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Whether the words' gains surely lie within SAME of their sources, and seem to within
+        ALIKE. An error's square varies by about half of itself."""
         own, other = self.rows(words), self.rows(sources)
         noise = self.noise[1, own] + self.noise[0, other]
         apart = np.square(self.gained[own] - self.whole[other]).sum(axis=1) - noise
         unrelated = 2 * (np.square(self.whole[other]).sum(axis=1) - self.noise[0, other])
-        return np.asarray((apart < ALIKE**2 * unrelated) & (2 * noise < unrelated))
+        alike = (apart < ALIKE**2 * unrelated) & (2 * noise < unrelated)
+        return apart.clip(0) + noise / 2 < SAME**2 * unrelated, alike

@@ -6,9 +6,11 @@ import numpy as np
 
 from fastdbe.support.arrays import ratio
 
-#: A span counts as misread if it has lost this share of its tokens, and a tenth of those are seen
-#: again as stray forms. Otherwise it may just have rarer words.
+#: A span counts as misread if it has lost this share of its tokens, and if a quarter of the
+#: commonest longer words have stray forms there. Otherwise it may just have rarer words.
 LEAST_DAMAGE = 0.015
+#: Those are so many words, of so many letters: shorter ones have a neighbour by chance.
+COMMONEST, LETTERS = 20, 4
 
 
 class Steps(NamedTuple):
@@ -52,14 +54,18 @@ class Steps(NamedTuple):
 
 
 def wrong_letters(
-    counts: np.ndarray, tokens: np.ndarray, strays: np.ndarray, length: float
+    counts: np.ndarray, tokens: np.ndarray, lengths: np.ndarray, pairs: tuple[np.ndarray, ...]
 ) -> np.ndarray:
     """The share of each span's letters that are wrong, beyond the least.
 
-    It follows from the tokens that are unknown or `strays`, and the usual `length` of a word.
+    It follows from the tokens that are unknown or stray, and the words' `lengths`. The `pairs` are
+    of a stray and its source.
     """
-    seen = counts[:, strays].sum(axis=1) / tokens
-    damaged = 1 - counts.sum(axis=1) / tokens + seen
+    (strays, sources), totals = pairs, counts.sum(axis=0)
+    damaged = 1 - (counts.sum(axis=1) - counts[:, np.unique(strays)].sum(axis=1)) / tokens
     damaged = ratio(damaged - damaged.min(), 1 - damaged.min(keepdims=True)).clip(max=0.9)
-    misread = (damaged >= LEAST_DAMAGE) & (10 * (seen - seen.min()) >= damaged)
-    return np.where(misread, 1 - (1 - damaged) ** (1 / length), 0)
+    meant = totals + np.bincount(sources, totals[strays], len(totals))
+    commonest = np.argsort(-meant * (lengths >= LETTERS), kind="stable")[:COMMONEST]
+    spoilt = [counts[:, strays[sources == w]].sum(axis=1) > counts[:, w] / 200 for w in commonest]
+    misread = (damaged >= LEAST_DAMAGE) & (np.mean(spoilt, axis=0) >= 0.25)
+    return np.where(misread, 1 - (1 - damaged) ** (totals.sum() / (totals @ lengths)), 0)

@@ -45,6 +45,8 @@ def distances(
     covariates, notes = read_controls(corpus, usage.controls, comparison.scope, comparison.column)
     values = None
     if mix is not None and len(documents):
+        if asked:  # A column that tells the time is refused, as it is for a control.
+            usage.design(Comparison(scope=comparison.scope._replace(control=(mix,))))
         column = read_controls(corpus, usage.controls, Scope(control=(mix,)), None)[0][0]
         nested = not stratify(
             [column._replace(required=False)], documents, sides[documents], witnesses

@@ -165,3 +165,10 @@ def test_unedited_excerpts_give_the_contexts_of_the_test(causes):
             design, usage.space, batch, batch.witnesses
         )
     np.testing.assert_allclose(again.contexts, batch.contexts, atol=1e-5)
+
+
+def test_two_words_of_one_kind_are_no_spellings_of_each_other(language):
+    language.add(900, 0, ["millions"], topic=2).add(100, 1, ["millions"], topic=2)
+    table = language.add(60, 1, ["billions"], topic=2).train().frequency_changes()
+    found = table.query("q_value < 0.05").set_index("word")["explained_by"]
+    assert found[["millions", "billions"]].isna().all()
