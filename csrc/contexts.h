@@ -1,4 +1,4 @@
-/* Arithmetic on contexts, rows of 64 floats, for fastdbe/usage/_loops.pyx. */
+/* Arithmetic on contexts, rows of 64 floats, for the Cython of fastdbe/usage and fastdbe/sense. */
 #pragma once
 #include <stdint.h>
 

@@ -74,14 +74,15 @@ def _locate(corpus: Corpus, text: str, word: str, document: int, place: int) -> 
         return len(before) + len(after) - equal, abs(start - guess)
 
     reach = PASSAGE if sum(i >= 0 for i in left + right) > NEIGHBORS else len(text)
+    searched = 0
     while reach < len(text):
-        starts = (
-            match.start() for match in pattern.finditer(text, max(guess - reach, 0), guess + reach)
-        )
+        left_part = pattern.finditer(text, max(guess - reach, 0), guess - searched + NEARBY)
+        right_part = pattern.finditer(text, guess + searched, guess + reach + NEARBY)
+        starts = (match.start() for match in (*left_part, *right_part))
         for start in sorted(starts, key=lambda start: abs(start - guess)):
             if not misfit(start)[0]:
                 return start
-        reach *= 4
+        searched, reach = reach, 2 * reach
     # Too few neighbours are known, or one of them was dropped or respelt by the tokeniser.
     found, same = [match.start() for match in pattern.finditer(text)], tokens == tokens[place]
     if len(found) == same.sum():

@@ -24,16 +24,16 @@ def describe_senses(
     """For each word, the `rows` of its senses with their `quotes` and, if several, a `chart`."""
     count = min(examples, MOST_QUOTED)
 
-    def read(word: str) -> tuple[dict[str, Any], Picks]:
-        found = find_senses(model, word)
+    def read(found: Senses, figures: list[dict[str, Any]]) -> tuple[dict[str, Any], Picks]:
         rows: list[dict[str, Any]] = [
             row | {name: screen.words(row[name]) for name in ("words", "like")} | {"quotes": []}
-            for row in found.rows()
+            for row in figures
         ]
         chart = _chart(found, model.periods) if len(rows) > 1 else None
         return {"rows": rows, "chart": chart}, found.picks(count or 1)
 
-    parts = list(map(read, words))
+    senses = [find_senses(model, word) for word in words]
+    parts = list(map(read, senses, Senses.rows_of(senses)))
     for (part, _), quoted in zip(
         parts, quotations(model, [p for _, p in parts if count]), strict=False
     ):

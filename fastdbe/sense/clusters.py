@@ -4,12 +4,17 @@ Witnesses are dealt into folds. A use is always set against the means of the oth
 means are multiplied only across folds. So neither noise nor one witness's habit makes a sense.
 """
 
-from itertools import pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from fastdbe.support.arrays import ratio, unit
+from fastdbe import isa
+from fastdbe.support.arrays import cross_table, ratio, unit
+
+if TYPE_CHECKING or not isa.active().startswith("avx"):
+    import fastdbe.sense._folds as loops
+else:
+    import fastdbe.sense._folds_avx2 as loops
 
 FOLDS = 4
 AXES = 3  # whose signs give the small clusters that a split is made of
@@ -39,35 +44,25 @@ class Points:
 
     def __init__(self, views: list[np.ndarray], weights: np.ndarray, witnesses: np.ndarray):
         self.views, self.weights, self.witnesses = views, weights, witnesses
-        self._ones = np.ones((len(weights), 1), np.float32)
-        edges = np.searchsorted(witnesses % FOLDS, np.arange(FOLDS + 1))
-        self._folds = [slice(*edge) for edge in pairwise(edges.tolist())]
+        self._folds = witnesses % FOLDS
+        self._edges = self._folds.searchsorted(np.arange(FOLDS + 1))
 
     def take(self, rows: np.ndarray) -> "Points":
         return Points([view[rows] for view in self.views], self.weights[rows], self.witnesses[rows])
 
-    def members(self, labels: np.ndarray) -> np.ndarray:
-        """The weight of each use in each cluster: clusters × uses. The label -1 is in none."""
-        return np.asarray((labels == np.arange(labels.max() + 1)[:, None]) * self.weights)
+    def sums(self, labels: np.ndarray, view: int = 0) -> np.ndarray:
+        """The weighted sums in a view: folds × clusters × coordinates."""
+        return loops.fold_sums(self.views[view], self.weights, labels, self._edges)
 
-    def cosines(self, members: np.ndarray) -> np.ndarray:
-        """Of each use with each cluster's mean in the other folds: uses × clusters."""
-        sums, view = self._sums(members, self.views[0]), self.views[0]
-        # A trace of its own fold keeps a cluster that has no other from vanishing.
-        means = unit(sums.sum(axis=0) - np.float32(0.999) * sums)
-        found = np.empty((len(view), len(members)), means.dtype)
-        for fold, own in zip(self._folds, means, strict=True):
-            np.matmul(view[fold], own.T, out=found[fold])
-        return found
+    def cosines(self, labels: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        """Of each use with each cluster's mean in the other folds. The label -1 is in none."""
+        weights = self.weights if weights is None else weights
+        return loops.cosines(self.views[0], weights, labels, self._edges)
 
-    def refine(self, labels: np.ndarray, rounds: int) -> np.ndarray:
-        """Spherical k-means, which stops short of emptying a cluster."""
-        for _ in range(rounds):
-            moved = self.cosines(self.members(labels)).argmax(axis=1)
-            if (moved == labels).all() or not np.bincount(moved, minlength=labels.max() + 1).all():
-                break
-            labels = moved
-        return labels
+    def refine(self, labels: np.ndarray, rounds: int, fewest: int | None = None) -> np.ndarray:
+        """Spherical k-means, which keeps the `fewest` clusters, or by default all."""
+        fewest = labels.max() + 1 if fewest is None else fewest
+        return loops.k_means(self.views[0], self.weights, labels, self._edges, rounds, fewest)
 
     def split(self, least_mass: float) -> Split:
         """The best way to cut the uses in two."""
@@ -75,24 +70,24 @@ class Points:
         if not (last := labels.max()):
             return Split(0, labels)
         ways = np.arange(1, 2**last)[:, None] >> np.arange(last + 1) & 1
-        merits = self._merits(self.members(labels), ways, least_mass)
+        merits = self._merits(labels, ways, least_mass)
         sides = self.refine(ways[merits.argmax()][labels], LAST_ROUNDS)
-        merit = self._merits(self.members(sides), np.array([[0, 1]]), least_mass).item()
+        merit = self._merits(sides, np.array([[0, 1]]), least_mass).item()
         witnesses = (np.count_nonzero(np.bincount(self.witnesses[sides == s])) for s in range(2))
         return Split(merit if min(witnesses) >= LEAST_WITNESSES else 0, sides)
 
     def grow(self, seeds: np.ndarray, k: int) -> np.ndarray:
         """Label all uses from some `seeds`, which stay as they are and keep half of the say in
         their senses. Further senses, up to `k`, start from the uses least like any so far."""
-        anchors, labels = self.members(seeds), seeds.copy()
+        labels, anchors = seeds.copy(), np.bincount(seeds + 1, self.weights)
         while labels.max() + 1 < k and len(free := np.flatnonzero(labels < 0)):
-            order = np.argsort(self.cosines(self.members(labels))[free].max(axis=1))
+            order = np.argsort(self.cosines(labels)[free].max(axis=1))
             labels[free[order[: len(free) // (k + 1) + 1]]] = labels.max() + 1
         for _ in range(ROUNDS):
-            members = self.members(labels)
-            cued = members[: len(anchors)]
-            cued += anchors * ratio(cued.sum(axis=1), anchors.sum(axis=1))[:, None]
-            moved = np.where(seeds < 0, self.cosines(members).argmax(axis=1), seeds)
+            masses = np.bincount(labels + 1, self.weights)[: len(anchors)]
+            says = 1 + (seeds >= 0) * ratio(masses, anchors).astype(np.float32)[seeds + 1]
+            moved = self.cosines(labels, says * self.weights).argmax(axis=1)
+            moved = np.where(seeds < 0, moved, seeds)
             if moved.max() < labels.max() or not np.bincount(moved).all():
                 return np.where(labels < 0, moved, labels)
             labels = moved
@@ -104,7 +99,7 @@ class Points:
         The chances are those of Gaussians with one covariance, fitted to the cosines. The fit stops
         short of leaving a sense without uses.
         """
-        scores = self.cosines(self.members(labels)).astype(float)
+        scores = self.cosines(labels).astype(float)
         chances = np.eye(count := scores.shape[1])[labels]
         moments = (scores.T * self.weights) @ scores
         for _ in range(MIXTURE_ROUNDS if count > 1 else 0):
@@ -120,10 +115,6 @@ class Points:
             labels, chances = moved, (odds / odds.sum(axis=0)).T
         return labels, chances, scores[np.arange(len(labels)), labels]
 
-    def _sums(self, members: np.ndarray, view: np.ndarray) -> np.ndarray:
-        """Folds × clusters × coordinates."""
-        return np.array([members[:, fold] @ view[fold] for fold in self._folds])
-
     def _scatter(self) -> np.ndarray:
         """More clusters than there are senses: k-means from the signs on the principal axes."""
         centred = self.views[0] - self.weights @ self.views[0] / self.weights.sum()
@@ -131,29 +122,27 @@ class Points:
         # Four steps of the power method come near enough, in a fifth of the time of `eigh`.
         spread = np.linalg.matrix_power(spread / (np.trace(spread) + np.float32(1e-9)), 4)
         axes = np.linalg.qr(spread[:, np.argsort(spread.diagonal())[-AXES:]])[0]
-        labels = _compact((centred @ axes > 0) @ (1 << np.arange(axes.shape[1])))
-        for _ in range(ROUNDS):
-            moved = _compact(self.cosines(self.members(labels)).argmax(axis=1))
-            if not moved.any() or (moved == labels).all():
-                break
-            labels = moved
-        return labels
+        signs = (centred @ axes > 0) @ (1 << np.arange(axes.shape[1]))
+        return self.refine((np.cumsum(np.bincount(signs) > 0) - 1)[signs], ROUNDS, 2)
 
-    def _merits(self, members: np.ndarray, ways: np.ndarray, least_mass: float) -> np.ndarray:
+    def _merits(self, labels: np.ndarray, ways: np.ndarray, least_mass: float) -> np.ndarray:
         """For each way to put the clusters on sides 0 and 1, how unlike the sides are: 1 less the
         cosine of their means, discounted where a side is small."""
-
-        sums = [self._sums(members, view).astype(float) for view in (self._ones, *self.views)]
-        across = np.array([s.sum(axis=0) @ s.sum(axis=0).T - (s @ s.mT).sum(axis=0) for s in sums])
+        by_fold = cross_table(self._folds, labels, self.weights, FOLDS, ways.shape[1])
+        sums = (
+            by_fold[..., None],
+            *(self.sums(labels, v).astype(float) for v in range(len(self.views))),
+        )
+        across = np.array([(s.sum(axis=0) @ s.mT - s @ s.mT).sum(axis=0) for s in sums])
         left, right = np.array([ways, ways, 1 - ways]), np.array([1 - ways, ways, 1 - ways])
         products = np.vecdot(left[:, None] @ across, right[:, None])
         pairs = products[:, 0]
         between, *own = ratio(products[:, 1:], pairs[:, None])
         cosines = between / np.sqrt(np.maximum(own, 1e-3).prod(axis=0))
-        masses = left[1:] @ members.sum(axis=1)
-        evenness = 4 * masses.prod(axis=0) / members.sum() ** 2
-        possible = (pairs > 1e-6).all(axis=0) & (masses.min(axis=0) >= least_mass)
-        trust = masses.min(axis=0) / (masses.min(axis=0) + DOUBTED_USES)
+        masses = left[1:] @ by_fold.sum(axis=0)
+        evenness, least = 4 * masses[0] * masses[1] / by_fold.sum() ** 2, np.minimum(*masses)
+        possible = (pairs > 1e-6).all(axis=0) & (least >= least_mass)
+        trust = least / (least + DOUBTED_USES)
         return np.asarray(possible * (1 - cosines.mean(axis=0)) * evenness**BALANCE * trust)
 
 
@@ -181,12 +170,8 @@ def divide(points: Points, least_merit: float, k: int | None = None) -> np.ndarr
             break
         label = max(merits, key=merits.__getitem__)
         (split, some), rows = splits.pop(label), np.flatnonzero(labels == label)
-        means = unit(points.take(some).members(split.sides) @ points.views[0][some])
+        means = unit(points.take(some).sums(split.sides).sum(axis=0))
         sides = points.views[0][rows] @ (means[1] - means[0]) > 0
         sides[np.searchsorted(rows, some)] = split.sides
         labels[rows[sides]] = count
     return points.refine(labels, LAST_ROUNDS) if labels.any() else labels
-
-
-def _compact(labels: np.ndarray) -> np.ndarray:
-    return np.asarray((np.cumsum(np.bincount(labels) > 0) - 1)[labels])

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,8 @@ import pandas as pd
 from fastdbe.change.examples import Picks, cited, varied
 from fastdbe.change.selection import Lines
 from fastdbe.change.uses import use_table
-from fastdbe.sense.sample import Sample
-from fastdbe.sense.shares import TRENDS, Votes, bands, mean_votes, trends, votes
+from fastdbe.sense.sample import Sample, alike
+from fastdbe.sense.shares import TRENDS, Votes, bands, find_moves, mean_votes, trends, votes
 from fastdbe.support.blas import one_blas_thread
 from fastdbe.support.errors import InputError, check_integer, listed
 from fastdbe.usage import Means, as_tuple, subset
@@ -40,7 +40,7 @@ class Senses:
         cls, sample: Sample, labels: np.ndarray, chances: np.ndarray, typical: np.ndarray, cued: Any
     ) -> Senses:
         """The `cued` senses come first, and then the others, the largest first."""
-        sizes, n = sample.population() @ chances, len(cued)
+        sizes, n = sample.population @ chances, len(cued)
         order = np.append(np.arange(n), n + np.argsort(-sizes[n:], kind="stable"))
         names = (*cued, *[None] * (len(order) - n))
         return cls(sample, np.argsort(order)[labels], chances[:, order], typical, names)
@@ -85,16 +85,32 @@ class Senses:
 
     def rows(self) -> list[dict[str, Any]]:
         """The rows of `table` as dicts, which are far quicker to make."""
-        (sizes, like, moves), periods = self._figures, self._sample.model.periods
+        return self.rows_of([self])[0]
+
+    @staticmethod
+    def rows_of(words: Sequence[Senses]) -> list[list[dict[str, Any]]]:
+        """The `rows` of several words that were sought in the same documents, made together."""
+        if new := [word for word in words if not word._figures]:
+            samples = [word._sample for word in new]
+            with one_blas_thread():
+                likes = alike(samples, [word._chances for word in new])
+                moves = find_moves(samples, [word._votes for word in new])
+                for word, like, own in zip(new, likes, moves, strict=True):
+                    word._figures.update(trends(own, partial(getattr, word, "_means")), like=like)
+        return [word._rows() for word in words]
+
+    def _rows(self) -> list[dict[str, Any]]:
+        figures, periods = self._figures, self._sample.model.periods
+        sizes = np.maximum(self._sample.population @ self._votes.values, 0)
         return [
             {
                 "sense": name,
-                "share": float(sizes[i]),
+                "share": float(sizes[i] / sizes.sum()),
                 "words": list(self._collocates[i]),
-                "like": list(like[i]),
-                "trend": [*TRENDS, None][moves["trend"][i]],
-                "onset": [*periods, None][moves["onset"][i]],
-                "p_value": float(moves["p_value"][i]),
+                "like": list(figures["like"][i]),
+                "trend": [*TRENDS, None][figures["trend"][i]],
+                "onset": [*periods, None][figures["onset"][i]],
+                "p_value": float(figures["p_value"][i]),
             }
             for i, name in enumerate(self.names)
         ]
@@ -212,15 +228,9 @@ class Senses:
         return mean_votes(self._sample, self._sample.batch, self._votes)
 
     @cached_property
-    def _figures(self) -> tuple[np.ndarray, list[list[str]], dict[str, np.ndarray]]:
-        sample = self._sample
-        sizes = np.maximum(sample.population() @ self._votes.values, 0)
-        with one_blas_thread():
-            return (
-                sizes / sizes.sum(),
-                sample.like(self._chances),
-                trends(sample, self._votes, lambda: self._means),
-            )
+    def _figures(self) -> dict[str, Any]:
+        """Those of `trends`, and `like`, once `rows_of` has worked them out."""
+        return {}
 
 
 def _as_text(cells: pd.Series) -> pd.Series:

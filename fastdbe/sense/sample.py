@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,7 +20,8 @@ if TYPE_CHECKING:
 COLLOCATE_USES = 1_000  # read of a word
 
 
-class Sample(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Sample:
     """The uses that were read of a word, with their `local` view."""
 
     model: Analysis
@@ -27,6 +31,7 @@ class Sample(NamedTuple):
     batch: Batch
     local: np.ndarray
 
+    @cached_property
     def population(self) -> np.ndarray:
         """The weights of the uses in the word's whole text, where periods are not sampled alike."""
         batch, (found,) = self.batch, self.usage.concordance.find([self.term])
@@ -44,10 +49,20 @@ class Sample(NamedTuple):
         words = [self.model.words[i] for i in found[np.argsort(-merits, kind="stable")].tolist()]
         return sorted(words, key=lambda word: len(word) == 1 and word.isascii())[:SHOWN]
 
-    def like(self, chances: np.ndarray) -> list[list[str]]:
-        """For each sense, the frequent words whose contexts are most like its own."""
-        views, own = views_of(self.usage), set(self.term.parts)
-        means = (chances.T * self.batch.weights).astype(np.float32) @ self.local
-        found = nearest(means, views.directions, SHOWN + len(own))
-        rows = (views.words[row[row >= 0]].tolist() for row in found)
-        return [[self.model.words[i] for i in row if i not in own][:SHOWN] for row in rows]
+
+def alike(samples: Sequence[Sample], chances: Sequence[np.ndarray]) -> list[list[list[str]]]:
+    """For each sample's senses, the frequent words whose contexts are most like their own."""
+    views, words = views_of(samples[0].usage), samples[0].model.words
+    means = [
+        (own.T * sample.batch.weights).astype(np.float32) @ sample.local
+        for sample, own in zip(samples, chances, strict=True)
+    ]
+    most = SHOWN + max(len(sample.term.parts) for sample in samples)
+    found = (
+        views.words[row[row >= 0]].tolist()
+        for row in nearest(np.vstack(means), views.directions, most)
+    )
+    return [
+        [[words[i] for i in next(found) if i not in sample.term.parts][:SHOWN] for _ in own]
+        for sample, own in zip(samples, means, strict=True)
+    ]

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from fastdbe.sense.sample import Sample
 from fastdbe.support.arrays import ratio
-from fastdbe.usage import LEVEL, Batch, Means, estimates, subset
+from fastdbe.usage import LEVEL, Batch, Means, estimates
 
 TRENDS = "steady", "lost", "gained"
 #: A sense is gained or lost only if its share moves this far, with a p-value under this. People
@@ -68,19 +68,36 @@ def bands(sample: Sample, batch: Batch, votes: Votes, means: Means) -> np.ndarra
     return np.where(totals[0] > 0, [shares, low, high], np.nan)
 
 
-def trends(sample: Sample, votes: Votes, mean: Callable[[], Means]) -> dict[str, np.ndarray]:
-    """Each sense's `trend` and `onset` as indices or -1, and the `p_value` of a constant share.
+class Moves(NamedTuple):
+    """The test of a constant share for each of a word's senses, and the onset or -1."""
 
-    The p-values allow for the number of senses (Holm). Two senses need only one test.
+    p_values: np.ndarray
+    onsets: np.ndarray
+
+
+def find_moves(samples: Sequence[Sample], votes: Sequence[Votes]) -> list[Moves]:
+    """Test the senses of several words, which share a design, in one batch.
+
+    The p-values allow for a word's number of senses (Holm). Two senses need only one test.
     """
-    batch, n = sample.batch, votes.values.shape[1]
-    tested = np.arange(n if n > 2 else n - 1)
-    p, onsets = np.full(n, np.nan), np.full(n, -1)
-    if len(tested) and (found := estimates(sample.design, _as_words(batch, votes.values, tested))):
-        p[found["word"]], onsets[found["word"]] = _holm(found["p_value"]), found["onset"]
-        p += np.nan if sample.design.provisional else 0
-        if n == 2:
-            p[1], onsets[1] = p[0], onsets[0]
+    design, sizes = samples[0].design, [own.values.shape[1] for own in votes]
+    firsts = np.cumsum([0, *sizes])
+    tested = {
+        first + sense: (sample.batch, own.values[:, sense])
+        for sample, own, first, n in zip(samples, votes, firsts, sizes, strict=False)
+        for sense in range(n if n > 2 else n - 1)
+    }
+    p, onsets = np.full(firsts[-1], np.nan), np.full(firsts[-1], -1)
+    if tested and (found := estimates(design, _as_words(tested))):
+        p[found["word"]], onsets[found["word"]] = found["p_value"], found["onset"]
+    p += np.nan if design.provisional else 0
+    parts = zip(np.split(p, firsts[1:-1]), np.split(onsets, firsts[1:-1]), strict=True)
+    return [Moves(p[[0, 0]], at[[0, 0]]) if len(p) == 2 else Moves(_holm(p), at) for p, at in parts]
+
+
+def trends(moves: Moves, mean: Callable[[], Means]) -> dict[str, np.ndarray]:
+    """Each sense's `trend` and `onset` as indices or -1, and its `p_value`."""
+    (p, onsets), n = moves, len(moves.onsets)
     change = np.zeros(n)
     if (p < TREND_LEVEL).any():
         means = mean()
@@ -92,16 +109,17 @@ def trends(sample: Sample, votes: Votes, mean: Callable[[], Means]) -> dict[str,
     return {"trend": trend, "onset": np.where(moved, onsets, -1), "p_value": p}
 
 
-def _as_words(batch: Batch, values: np.ndarray, senses: np.ndarray) -> Batch:
-    """A batch in which each of some senses is a word, whose contexts are its votes."""
-    size, n = len(values), len(senses)
-    stacked = subset(batch, np.tile(np.arange(size), n))
-    stacked = stacked._replace(words=senses, offsets=size * np.arange(n + 1))
-    own = values[:, senses].T.ravel()
+def _as_words(senses: dict[int, tuple[Batch, np.ndarray]]) -> Batch:
+    """A batch in which each numbered sense is a word, whose contexts are its votes."""
+    batches, values = zip(*senses.values(), strict=True)
+    offsets, own = np.cumsum([0, *map(len, values)]), np.concatenate(values)
+    about = map(np.concatenate, zip(*(batch[2:-1] for batch in batches), strict=True))
+    stacked = Batch._make([np.array([*senses]), offsets, *about, own])
     return stacked.with_contexts(np.column_stack([own, 1 - own]))
 
 
 def _holm(p: np.ndarray) -> np.ndarray:
+    """NaN is no test, and stays NaN."""
     order = np.argsort(p)
-    adjusted = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
+    adjusted = np.maximum.accumulate(p[order] * (np.count_nonzero(p >= 0) - np.arange(len(p))))
     return np.asarray(np.minimum(adjusted, 1)[np.argsort(order)])

@@ -1,5 +1,6 @@
 """One word's mean context in each period, and how far each bucket of witnesses sways it."""
 
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -96,13 +97,14 @@ def period_means(design: Design, batch: Batch) -> Means:
     edges = np.searchsorted(batch.buckets, np.arange(loops.MAX_BUCKETS + 1))
     each = Table.of(design, batch, as_segments(edges), lay_out(design, batch, 1).contrasts)
     # The first table is the whole, and each other one lacks a bucket.
-    rest = (part.sum(axis=0) - np.insert(part, 0, 0, axis=0) for part in each[:-1])
+    rest = (part.sum(axis=0) - np.concatenate([0 * part[:1], part]) for part in each[:-1])
     tables, (first, last) = Table._make([*rest, each.seen]), _pools(each.masses.T > 0)
 
     def pooled(values: np.ndarray) -> np.ndarray:
         if (last - first == 1).all():
             return values.swapaxes(0, 1)
-        totals = np.insert(np.cumsum(values.swapaxes(0, 1), axis=0, dtype=float), 0, 0, axis=0)
+        rows = values.swapaxes(0, 1)  # `cumsum` is slow along a first axis
+        totals = np.array([*accumulate(rows, initial=np.zeros(rows.shape[1:]))])
         return np.asarray(totals[last] - totals[first], np.float32)
 
     masses, others = pooled(each.masses), pooled(tables.masses)
