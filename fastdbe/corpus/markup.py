@@ -51,11 +51,12 @@ _BBCODE = re.compile(
     r"(?:[= ][^][\n]*+)?\]",
     re.IGNORECASE,
 )
+# One backslash leads all the choices, which lets the search skip to it.
 _ESCAPE = re.compile(
-    r"(?P<path>\b[A-Z]:(?:\\[^\s\\]++){2,}+)"
-    r"|\\(?P<tex>(?:nabla|n[eu]|neq|not|noindent|rho|right[a-z]*|rangle|rm|theta|tau|times|to|top)\b)"
-    r"|\\(?:text[a-z]{0,6}|math[a-z]{2,4}|emph|cite[pt]?|ref|label|begin|end|tilde)(?=\{)"
-    r"|(?P<bytes>(?:\\x[\da-f]{2})++)|\\u(?P<code>[\da-fA-F]{4})|\\{1,2}(?P<char>[nrt/'_*])"
+    r"\\(?:(?<=\b[A-Z]:\\)(?P<path>[^\s\\]++(?:\\[^\s\\]++)++)"
+    r"|(?P<tex>(?:nabla|n[eu]|neq|not|noindent|rho|right[a-z]*|rangle|rm|theta|tau|times|to|top)\b)"
+    r"|(?:text[a-z]{0,6}|math[a-z]{2,4}|emph|cite[pt]?|ref|label|begin|end|tilde)(?=\{)"
+    r"|(?P<bytes>x[\da-f]{2}(?:\\x[\da-f]{2})*+)|u(?P<code>[\da-fA-F]{4})|\\?(?P<char>[nrt/'_*]))"
 )
 
 
@@ -98,12 +99,12 @@ def _from_escaped_html(text: str) -> str:
 
 def _unescape(match: re.Match[str]) -> str:
     if match["bytes"]:  # Python's repr of bytes
-        return bytes.fromhex(match["bytes"].replace("\\x", "")).decode(errors="replace")
+        return bytes.fromhex(match[0].replace("\\x", "")).decode(errors="replace")
     if match["code"]:
         return chr(int(match["code"], 16)).encode(errors="replace").decode()
     if match["char"]:
         return {"n": "\n", "r": "\r", "t": "\t"}.get(match["char"], match["char"])
-    return f" {match['tex'] or match['path'] or ''}"
+    return match[0] if match["path"] else f" {match['tex'] or ''}"
 
 
 # Each step, after the bytes without which a text does not need it.

@@ -272,6 +272,7 @@ CELLS = st.text('ab1 ,;\t"\n\ré', max_size=6) | st.sampled_from(["text", "2020-
 
 @given(st.lists(st.tuples(CELLS, CELLS), max_size=9), st.sampled_from(",;\t"), st.booleans())
 @example([("a", "a"), ("", "1\r\t")], "\t", True)
+@example([("a", "a"), ("2020", "a\rb\r\r\nc\r"), ("a", "a"), ("a", '"\r"')], ",", True)
 def test_whole_columns_equal_rows_read_one_by_one(rows, delimiter, quoted):
     out = io.StringIO()
     csv.writer(out, delimiter=delimiter).writerows(rows)

@@ -44,15 +44,16 @@ cdef int64_t count_lines(
     const uint8_t* p, const uint8_t* end, uint8_t delimiter, int64_t width
 ) noexcept nogil:
     """The lines of a row; or zero if there are several, each of which could be a row."""
-    cdef const uint8_t* stop = find(p, end, c'\r')
-    while stop < end:
-        if stop[1] != c'\n':  # a lone CR ends a line too, and is left to the careful reader
-            return 0
-        stop = find(stop + 1, end, c'\r')
     cdef int64_t lines = 0, delimiters
-    cdef bint alike = find(p, end, c'\n') + 1 < end, dated, filled
+    cdef const uint8_t* feed = p - 1
+    cdef const uint8_t* stop
+    cdef bint alike = True, dated, filled
     while p < end:
-        stop = find(p, end, c'\n')
+        if feed < p:
+            feed = find(p, end, c'\n')
+        stop = find(p, feed, c'\r')  # a lone CR ends a line too
+        stop += stop + 1 == feed
+        alike &= lines > 0 or stop + 1 < end
         delimiters, dated, filled = 0, delimiter == c'\t', False
         while alike and p < stop:
             delimiters += p[0] == delimiter

@@ -137,10 +137,10 @@ def _rows(lines: Lines, delimiter: str, number: int, where: str) -> Iterator[Row
                         )
                 header = header or list(cells)
                 width = len(header)
-                yield number, cells, sum(map(len, held))
+                yield number, cells, (size := sum(map(len, held)))
                 number += len(held)
                 held.clear()
-                wait -= 1
+                wait -= 1 + size // 1000  # a long row costs more than a try that fails
                 while wait < 0 and width > 1 and header[-1].strip() and not lines.again:
                     columns, count = lines.columns(delimiter, header)
                     if columns:
