@@ -91,7 +91,8 @@ def train(
             periods. None is the paper's λ/1000, on the first period alone.
         subsample: Words more frequent than about this share train at only some of their
             positions, though they still serve as context. 0 keeps every token; `"auto"`
-            thins the words with more than a few thousand uses.
+            thins the words with more than a few thousand uses and, from 16M tokens on, the
+            negatives.
         learning_rate: The first step size, which then decays.
         block: Positions that share their negatives. 1 gives each position its own.
         dynamic: False gives one vector a word for all periods.

@@ -32,10 +32,13 @@ def options_in(path: StrPath | None) -> tuple[dict[str, Any], dict[str, Any] | N
     return meta["settings"], meta["corpus_options"]
 
 
-def _thin_anew(model: Embeddings) -> None:
-    """In training the biases carry the thinning, for which version 1 had another threshold."""
+def _thin_anew(model: Embeddings, version: int) -> None:
+    """In training the biases carry the thinning. Before version 3 it spared the negatives, and in
+    version 1 it had another threshold."""
     counts, settings, target = model.word_counts, model.settings, model.parameters.target
-    then = replace(settings, subsample=min(max(5e-5 * (25e6 / counts.sum()) ** 1.5, 1e-5), 1))
+    share = 25e6 / counts.sum()
+    threshold = 5e-5 * share**1.5 if version == 1 else 1.6e-4 * share
+    then = replace(settings, subsample=min(max(threshold, 1e-5), 1))
     change = Sampling.of(counts, settings).thinning - Sampling.of(counts, then).thinning
     target.rows[:, settings.dim] += change[target.owners]
 
@@ -90,8 +93,8 @@ class Checkpoint:
         if plan_stages(self._settings)[len(model.stages) - 1].warmup:
             model.static = model.parameters
             model.walk = None if self._settings.smoothing == "auto" else model.walk
-        if version == 1 and self._settings.subsample == "auto":
-            _thin_anew(model)
+        if version < 3 and self._settings.subsample == "auto":
+            _thin_anew(model, version)
         logger.info("resuming after epoch %g", model.stages[-1]["epoch"])
         return model
 

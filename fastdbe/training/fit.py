@@ -149,7 +149,10 @@ class Fit:
         tokens = int(self._lengths.sum())
         threads = min(settings.threads, max(tokens // TOKENS_A_THREAD, 1))
         window = min(settings.window, int(self._lengths.max()))
-        work = 3 * (settings.dim + 16) * (settings.negatives + window) * sampling.kept
+        # Fewer negatives serve fewer positions, in whole vectors, so a word is drawn as often.
+        negatives = round(sampling.drawn * settings.negatives)
+        block = min(8 * math.ceil(sampling.drawn * settings.block / 8), settings.block)
+        work = 3 * (settings.dim + 16) * (negatives + window) * sampling.kept
         pieces, chunks = group_pieces(
             self._pieces,
             self._lengths,
@@ -172,12 +175,12 @@ class Fit:
             pieces=pieces,
             noise=_kernel.alias_table(model.noise),
             window=window,
-            negatives=settings.negatives,
-            block=settings.block,
+            negatives=negatives,
+            block=block,
             context_rate=sampling.context_rate,
             target_rate=target_rate,
             learn_bias=settings.bias,
-            step_cap=STEP_CAP * settings.learning_rate * sampling.window_scale,
+            step_cap=STEP_CAP * settings.learning_rate * sampling.step_scale,
             gradient_cap=GRADIENT_CAP / math.sqrt(settings.dim),
             keep=sampling.thresholds,
             context_shrink=model.shrinkage,
@@ -224,7 +227,7 @@ class Fit:
         """The same for δ."""
         model, offsets, sampling = self.model, self.model.parameters.offsets, self.sampling
         rates = sampling.target_rate(membership.pairs[offsets.owners, 1])
-        rates = np.minimum(OFFSET_RATE * rates, np.float32(sampling.window_scale))
+        rates = np.minimum(OFFSET_RATE * rates, np.float32(sampling.step_scale))
         if model.walk is not None:
             return rates, prior.walk_links(
                 offsets, model.walk, OFFSET_SHRINK, 0, OFFSET_BIAS_SHRINK

@@ -11,6 +11,8 @@ from fastdbe.embeddings.settings import Settings
 FULL_STEP_USES = 400
 #: `subsample="auto"` is the frequency of a word with this many uses, or else the least.
 AUTO_USES, LEAST_THRESHOLD = 4_000, 1e-5
+#: From this many tokens on, it also draws only this share of the negatives, or else the fewest.
+LARGE_CORPUS, DRAWN_SHARE, FEWEST_DRAWN = 16_000_000, 0.6, 12
 #: Roughly the curvature that one use of a word adds to the objective around its rows.
 CURVATURE = 0.2
 #: Threads keep their own copy of a row that a task touches about this often or more.
@@ -35,20 +37,23 @@ class Sampling:
     frequency: np.ndarray  # its share of the tokens
     keep: np.ndarray  # the chance that one of its positions trains
     full_step: float  # the frequency up to which a row takes full steps
-    window_scale: float  # a wide window sums more rows, and sends each of them more gradients
+    drawn: float  # the share of the negatives that training draws
+    step_scale: float  # less for a wide window's many gradients, and more for few negatives
 
     @classmethod
     def of(cls, counts: np.ndarray, settings: Settings) -> "Sampling":
         tokens = int(counts.sum())
         frequency, keep = counts / tokens, np.ones(len(counts))
-        threshold = settings.subsample
+        threshold, negatives, drawn = settings.subsample, settings.negatives, 1.0
         if isinstance(threshold, str):
             threshold = max(AUTO_USES / tokens, LEAST_THRESHOLD)
+            if tokens >= LARGE_CORPUS and settings.bias:
+                drawn = min(max(round(DRAWN_SHARE * negatives), FEWEST_DRAWN) / negatives, 1)
         if threshold:
             ratio = threshold / np.maximum(frequency, 1e-12)
             keep = np.minimum(np.sqrt(ratio) + ratio, 1)  # word2vec's rule
         full_step = FULL_STEP_USES / (tokens * settings.epochs)
-        return cls(frequency, keep, full_step, min(2 / settings.window, 1))
+        return cls(frequency, keep, full_step, drawn, min(2 / settings.window, 1) / drawn**0.5)
 
     @property
     def kept(self) -> float:
@@ -57,8 +62,8 @@ class Sampling:
 
     @property
     def thinning(self) -> np.ndarray:
-        """What subsampling adds to each word's log odds. Biases carry it during training."""
-        return np.log(self.keep / self.kept).astype(np.float32)
+        """What it all adds to each word's log odds. Biases carry it during training."""
+        return np.log(self.keep / self.kept / self.drawn).astype(np.float32)
 
     @property
     def thresholds(self) -> np.ndarray | None:
@@ -66,14 +71,12 @@ class Sampling:
 
     @property
     def context_rate(self) -> np.ndarray:
-        return step_sizes(self.frequency * self.kept, self.full_step) * np.float32(
-            self.window_scale
-        )
+        return step_sizes(self.frequency * self.kept, self.full_step) * np.float32(self.step_scale)
 
     def target_rate(self, words: np.ndarray, shares: np.ndarray | float = 1) -> np.ndarray:
         """The step multipliers of rows that get these shares of their words' uses."""
         frequency = (self.frequency * self.keep)[words] * shares
-        return step_sizes(frequency, self.full_step) * np.float32(self.window_scale)
+        return step_sizes(frequency, self.full_step) * np.float32(self.step_scale)
 
     @property
     def curvature(self) -> np.ndarray:

@@ -12,7 +12,8 @@ import fastdbe
 from fastdbe import InputError
 from fastdbe.corpus.counts import Counts
 from fastdbe.embeddings.file import encode
-from fastdbe.training import checkpoint, schedule, start
+from fastdbe.embeddings.settings import Settings
+from fastdbe.training import checkpoint, sampling, schedule, start
 from fastdbe.training.fit import Fit
 from fastdbe.training.sampling import Sampling
 
@@ -183,20 +184,42 @@ def test_the_version_3_checkpoint_resumes(fixtures, tmp_path):
     assert model.logits(["disk", "code"], ["cloud"], 2021)[0] == pytest.approx(-2.5035, abs=0.02)
 
 
-def test_a_version_1_checkpoint_gets_the_thinning_of_today(posts_model):
+@pytest.mark.parametrize(
+    ("version", "threshold"), [(1, lambda n: 5e-5 * (25e6 / n) ** 1.5), (2, lambda n: 4_000 / n)]
+)
+def test_an_earlier_checkpoint_gets_the_thinning_of_today(posts_model, version, threshold):
     model = copy.deepcopy(posts_model)
     counts = model.counts * (25_000_000 // model.counts.sum())
     model.settings = replace(model.settings, subsample="auto")
     counts[:, -1] = 2  # a word that is never thinned
     model.sparse_counts = Counts.of(counts)
     counts, target = model.word_counts, model.parameters.target
-    then = Sampling.of(
-        counts, replace(model.settings, subsample=5e-5 * (25e6 / counts.sum()) ** 1.5)
-    )
+    then = Sampling.of(counts, replace(model.settings, subsample=threshold(counts.sum())))
     target.rows[:, 8] += then.thinning[target.owners]
-    checkpoint._thin_anew(model)
+    checkpoint._thin_anew(model, version)
     start.unthin(target, 8, Sampling.of(counts, model.settings))
     np.testing.assert_allclose(model.bias(2019), posts_model.bias(2019), atol=1e-5)
+
+
+def test_a_large_corpus_draws_fewer_negatives_and_keeps_its_odds(posts, monkeypatch):
+    options = {"dim": 8, "threads": 1, "negatives": 40}
+    every = fastdbe.train(posts, **options)
+    monkeypatch.setattr(sampling, "LARGE_CORPUS", 100)
+    fewer = fastdbe.train(posts, **options)
+    assert fewer.history.loss.iloc[-1] < every.history.loss.iloc[-1] - 0.2
+    expected = every.likelihood(every.corpus)
+    for name in ("positive", "negative", "ranking"):
+        assert fewer.likelihood(every.corpus)[name] == pytest.approx(expected[name], abs=0.06)
+
+
+@pytest.mark.parametrize(
+    ("options", "drawn"),
+    [({}, 12), ({"negatives": 5}, 5), ({"subsample": 1e-4}, 20), ({"bias": False}, 20)],
+)
+def test_which_settings_draw_fewer_negatives(options, drawn):
+    settings = Settings(**options)
+    assert Sampling.of(np.full(100, 10**6), settings).drawn * settings.negatives == drawn
+    assert Sampling.of(np.full(100, 10**5), settings).drawn == 1
 
 
 def test_a_large_corpus_gets_fewer_epochs(posts, monkeypatch):
