@@ -10,7 +10,6 @@ enum { ROW = 64 };
 typedef float octet __attribute__((vector_size(32), aligned(4), may_alias));
 typedef int32_t octet_order __attribute__((vector_size(32)));
 #define PART(row, i) (((octet *)(row))[i])
-#define LANE_SUM(x) ((((x)[0] + (x)[4]) + ((x)[1] + (x)[5])) + (((x)[2] + (x)[6]) + ((x)[3] + (x)[7])))
 
 #ifdef __clang__
 #define PICK(x, y, ...) __builtin_shufflevector(x, y, __VA_ARGS__)
@@ -37,8 +36,10 @@ INLINE void row_add_narrow(float *total, float scale, const uint32_t *row) {
 INLINE float row_dot(const float *one, const float *other) {
     octet sums[2] = {{0}, {0}};
     EIGHT(i) sums[i % 2] += PART(one, i) * PART(other, i);
-    const octet x = sums[0] + sums[1];
-    return LANE_SUM(x);
+    octet x = sums[0] + sums[1];
+    x += PICK(x, x, 4, 5, 6, 7, 0, 1, 2, 3);
+    x += PICK(x, x, 1, 0, 3, 2, 5, 4, 7, 6);
+    return x[0] + x[2];
 }
 
 /* total += the sum of weights[i] times row i. */
@@ -47,6 +48,12 @@ INLINE void add_rows(float *total, const float *weights, const float *rows, int6
     EIGHT(k) sums[k] = PART(total, k);
     for (int64_t i = 0; i < count; i++) EIGHT(k) sums[k] += weights[i] * PART(rows + i * ROW, k);
     EIGHT(k) PART(total, k) = sums[k];
+}
+
+/* out = the same sum. */
+INLINE void sum_rows(float *out, const float *weights, const float *rows, int64_t count) {
+    EIGHT(k) PART(out, k) = (octet){0};
+    add_rows(out, weights, rows, count);
 }
 
 /* out = scale * (row - other) */

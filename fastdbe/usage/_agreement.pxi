@@ -52,14 +52,14 @@ cdef void find_errors(Pairs *own, const Cut *cut, const float *residuals, const 
         spread[a] = dot(residuals + a * ROW, residuals + a * ROW)
     for a in range(own.count):
         shares[a] = min(masses[a] / total, <float> 0.45)
-        inflations[a] = 1 / (1 - 2 * shares[a])
+        inflations[a] = ONE / (ONE - shares[a] - shares[a])
         variance += spread[a] * inflations[a]
         leverages += shares[a] * shares[a] * inflations[a]
     variance /= leverages
     for a in range(own.count):
-        excess = spread[a] * inflations[a] - (shares[a] * inflations[a] + 1) * shares[a] * variance
-        covariance = (along[a] + cut.loadings[a] * excess / total) / (1 - shares[a])
-        own.errors[a] = (covariance - cut.loadings[a] * variance / (2 * total)) / total
+        excess = spread[a] * inflations[a] - (shares[a] * inflations[a] + ONE) * shares[a] * variance
+        covariance = (along[a] + cut.loadings[a] * excess / total) / (ONE - shares[a])
+        own.errors[a] = (covariance - cut.loadings[a] * variance / (total + total)) / total
 
 
 cdef void multiply_pairs(Pairs *own, const float *rows) noexcept nogil:

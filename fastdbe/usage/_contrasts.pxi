@@ -78,11 +78,11 @@ def contrast(
             fit_rates(blocks, (n + ROW - 1) // ROW, n_spans, observed, rates)
             for run in range(n):
                 block, first, last, late = blocks + run // ROW, starts[run], starts[run + 1], 0
-                scale = 1 / block.totals[run % ROW]
+                scale = ONE / block.totals[run % ROW]
                 for s in range(n_spans - 1, 0, -1):
                     expected = late = late + scale * rates[s] * block.exposure[s][run % ROW]
                     if panel and last - first > 1:
-                        after, early = 0, 1 - late
+                        after, early = 0, ONE - late
                         for i in range(first, last):
                             after += spans[i] >= s
                         expected = <float> after / (last - first)

@@ -23,11 +23,15 @@ cdef extern from "contexts.h" nogil:
     void assign "row_set"(float *out, float scale, const float *row) noexcept
     void difference "row_difference"(float *out, float scale, const float *row, const float *other) noexcept
     void add_rows(float *total, const float *weights, const float *rows, int64_t n) noexcept
+    void sum_rows(float *out, const float *weights, const float *rows, int64_t n) noexcept
     float dot "row_dot"(const float *one, const float *other) noexcept
     void eight_dots(const float *one, const float *rows, float *out) noexcept
 
     enum:
         ROW  # coordinates of a context
+
+cdef extern from *:
+    const float ONE "1.0f"  # Cython writes a plain 1 as a double, which would widen the arithmetic
 
 cdef enum:
     REACH = 5  # words on each side of a use

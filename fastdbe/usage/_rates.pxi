@@ -72,9 +72,9 @@ cdef class Contrasts:
                     for i in range(first, min(first + 32, offsets[v + 1])):
                         after = self.read_use(&uses[i, 0], uses.shape[0] - 1 - i, c)
                         for k in range(SPANS):
-                            c[k] = positive(c[k] * (2 * after[k] - 1))
+                            c[k] = positive(c[k] * (after[k] + after[k] - ONE))
                         for k in range(SPANS):
-                            part[k] += c[k] * (1 - after[k])
+                            part[k] += c[k] * (ONE - after[k])
                         for k in range(SPANS):
                             part[SPANS + k] += c[k] * after[k]
                     for k in range(2 * SPANS):

@@ -171,19 +171,19 @@ cdef void weigh_uses(
     """Weigh each use by its witness's others, and each neighbour by the other uses that have it."""
     cdef Py_ssize_t i, j, end, run = 0, n_met = 0
     cdef int32_t word
-    cdef float mass = 0, scale
+    cdef float mass = 0, scale, weight
     cdef float others[SLOTS]
     while run < n:
         end = run + 1
         while end < n and witnesses[end] == witnesses[run]:
             end += 1
+        weight = ONE / (ONE + correlation * (end - run - 1))
         for i in range(run, end):
-            weights[i] = 1 / (1 + correlation * (end - run - 1))
-            mass += weights[i]
+            weights[i], mass = weight, mass + weight
             for j in range(SLOTS):
                 word = met[n_met] = words[i * SLOTS + j]
                 n_met += together[word] == 0
-                together[word] += weights[i]
+                together[word] += weight
         run = end
     damp_swinging(met, n_met, swings, together)
     scale = 1 / (collocation * mass)
@@ -191,7 +191,7 @@ cdef void weigh_uses(
         for j in range(SLOTS):
             others[j] = together[words[i * SLOTS + j]] - weights[i]
         for j in range(SLOTS):
-            strengths[i * SLOTS + j] /= 1 + scale * others[j]
+            strengths[i * SLOTS + j] /= ONE + scale * others[j]
     for i in range(n_met):
         together[met[i]] = 0
 
@@ -281,7 +281,7 @@ def read_uses(
                     key = odd[SLOTS] * (own.end - own.start < 3 * REACH) * <uint64_t> (own.witness + 1)
                     for j in range(SLOTS):
                         # The far words are averaged, so that more gaps do not pass for a change.
-                        strengths[n, j] = 1 if REACH - 1 <= j <= REACH else <float> (SLOTS - 2) / max(far, 1)
+                        strengths[n, j] = ONE if REACH - 1 <= j <= REACH else <float> (SLOTS - 2) / max(far, 1)
                         key += odd[j] * <uint64_t> near[j]
                     if copies or not seen_before(&table[0], size - 1, key):
                         about[0, n], about[1, n], about[2, n] = own.number, <int32_t> extent, own.period

@@ -57,35 +57,33 @@ cdef void sum_scores(const Uses *uses, Sums *sums) noexcept nogil:
     """Sum, by bucket, the scores of a move of the mean context along each profile."""
     cdef Py_ssize_t i, first = 0, last
     cdef int a = 0, c, side
-    cdef float loading, late, moved, value, mass = 0
+    cdef float loading, late, moved, value, pull, weight, own, mass = 0
     memset(sums.mean, 0, sizeof(sums.mean))
     memset(sums.shares, 0, sizeof(sums.shares))
     memset(sums.sides, 0, sizeof(sums.sides))
     while first < uses.count:
-        last, sums.masses[a] = first, 0
+        last, own = first, 0
         while last < uses.count and uses.buckets[last] == uses.buckets[first]:
-            sums.masses[a] += uses.weights[last]
+            own += uses.weights[last]
             last += 1
         sums.numbers[a], sums.places[uses.buckets[first]] = uses.buckets[first], a
-        memset(sums.residuals[a], 0, ROW * sizeof(float))
-        add_rows(sums.residuals[a], uses.weights + first, uses.contexts + first * ROW, last - first)
+        sum_rows(sums.residuals[a], uses.weights + first, uses.contexts + first * ROW, last - first)
         add(sums.mean, 1, sums.residuals[a])
-        mass += sums.masses[a]
+        sums.masses[a], mass = own, mass + own
         for c in range(uses.cuts):
             loading = late = moved = 0
             side = 0
             for i in range(first, last):
-                value = uses.profiles[uses.periods[i] * uses.cuts + c]
-                uses.pulls[i] = uses.weights[i] * uses.contrasts[i * uses.cuts + c]
-                loading, moved = loading + uses.pulls[i], moved + uses.pulls[i] * value
-                late, side = late + uses.weights[i] * value, side | 1 << (value >= 0.5)
+                value, weight = uses.profiles[uses.periods[i] * uses.cuts + c], uses.weights[i]
+                uses.pulls[i] = pull = weight * uses.contrasts[i * uses.cuts + c]
+                loading, moved = loading + pull, moved + pull * value
+                late, side = late + weight * value, side | 1 + (value >= ONE / 2)
             sums.cuts[c].loadings[a], sums.cuts[c].information[a] = loading, moved
             sums.lates[c][a] = late
             sums.shares[c] += late
             sums.sides[c][0] |= <uint64_t> (side & 1) << a
             sums.sides[c][1] |= <uint64_t> (side >> 1) << a
-            memset(sums.cuts[c].scores[a], 0, ROW * sizeof(float))
-            add_rows(sums.cuts[c].scores[a], uses.pulls + first, uses.contexts + first * ROW, last - first)
+            sum_rows(sums.cuts[c].scores[a], uses.pulls + first, uses.contexts + first * ROW, last - first)
         first, a = last, a + 1
     sums.count = a
     assign(sums.mean, 1 / mass, sums.mean)

@@ -12,7 +12,7 @@ cdef inline Py_ssize_t part_of(Py_ssize_t slot) noexcept nogil:
 
 
 cdef inline void normalise(float *row) noexcept nogil:
-    assign(row, 1 / max(sqrtf(dot(row, row)), <float> 1e-9), row)
+    assign(row, ONE / max(sqrtf(dot(row, row)), <float> 1e-9), row)
 
 
 cdef void embed_rows(
