@@ -103,16 +103,17 @@ def unexplained_first(
     table = for_readers(table).reset_index(drop=True)
     found = table["q_value"] < LEVEL
     waiting = table[found & ~is_typical(table, _typical(all_changes(model, comparison)))]
-    leading, size = table.index[:0], most + most // 2
+    leading, size, done = table.index[:0], most + most // 2, []
     while len(leading) < most and len(waiting):
-        tried = explained(model, waiting[:size], comparison)
+        done.append(tried := explained(model, waiting[:size], comparison))
         leading = leading.append(tried.index[tried["explained_by"].isna()])[:most]
         waiting, size = waiting[size:], max(3 * (most - len(leading)), size // 2)
     rest = table.index.difference(leading)
     room, others = most - len(leading), rest[found[rest]]
     passed = others[room:] if room else others[others < max(leading, default=0)]
     parts = leading.append(rest[:room]), passed[:most]
-    both = explained(model, table.loc[parts[0].append(parts[1])], comparison)
+    untried = parts[0].append(parts[1]).difference([row for own in done for row in own.index])
+    both = pd.concat([*done, explained(model, table.loc[untried], comparison)])
     return both.loc[parts[0]], both.loc[parts[1]]
 
 
