@@ -22,7 +22,8 @@ _CUT = r"(?:[-¬=]\s++|⸗\s++|\xad\s*+)?"
 _LETTER = re.compile("oe|.", re.DOTALL)
 _MARK = "\u0300-\u036f"
 _END = rf"(?:(?<![\w{_MARK}])|(?![\w{_MARK}]|['’]\w))"
-_PIECE = re.compile(rf"[\w{_MARK}]+")
+# A run of letters, or else a link, a tag, a mention or an entity, which the tokeniser may drop.
+_PIECE = re.compile(rf"https?://\S+|[#@]\w+|&#?\w+;|([\w{_MARK}]+)")
 
 # For each part of a word or phrase, the ways in which the text may write it.
 Forms = tuple[tuple[str, ...], ...]
@@ -73,25 +74,27 @@ def _locate(corpus: Corpus, text: str, word: str, document: int, place: int) -> 
         equal = sum(map(written_as, before, earlier)) + sum(map(written_as, after, later))
         return len(before) + len(after) - equal, abs(start - guess)
 
-    reach = PASSAGE if sum(i >= 0 for i in left + right) > NEIGHBORS else len(text)
-    searched = 0
-    while reach < len(text):
-        left_part = pattern.finditer(text, max(guess - reach, 0), guess - searched + NEARBY)
-        right_part = pattern.finditer(text, guess + searched, guess + reach + NEARBY)
-        starts = (match.start() for match in (*left_part, *right_part))
-        for start in sorted(starts, key=lambda start: abs(start - guess)):
+    def uses_in(first: int, last: int) -> list[int]:
+        starts = (match.start() for match in pattern.finditer(text, max(first, 0), last + NEARBY))
+        return [start for start in starts if start < last]
+
+    telling = sum(i >= 0 and bool(_pieces(corpus.words[i])) for i in left + right) > NEIGHBORS
+    found, searched, reach = list[int](), 0, PASSAGE // 2 if telling else len(text) + 1
+    while searched <= len(text):
+        ring = uses_in(guess - reach, guess - searched) + uses_in(guess + searched, guess + reach)
+        for start in sorted(ring, key=lambda start: abs(start - guess)) if telling else ():
             if not misfit(start)[0]:
                 return start
-        searched, reach = reach, 2 * reach
+        found, searched, reach = sorted(found + ring), reach, 2 * reach
     # Too few neighbours are known, or one of them was dropped or respelt by the tokeniser.
-    found, same = [match.start() for match in pattern.finditer(text)], tokens == tokens[place]
+    same = tokens == tokens[place]
     if len(found) == same.sum():
         return int(found[same[:place].sum()])
     return min(found, key=misfit, default=guess)
 
 
 def _pieces(text: str) -> list[str]:
-    return _PIECE.findall(text.lower())
+    return list(filter(None, _PIECE.findall(text.lower())))
 
 
 @lru_cache(maxsize=1024)

@@ -104,6 +104,22 @@ def test_each_use_in_a_long_document_gets_its_own_passage(writer):
         ]
 
 
+def test_links_and_tags_beside_a_use_do_not_hide_it(writer):
+    w = writer()
+    for year in (2000, 2001):
+        # The tokeniser drops the needle in each link, so counting them would not tell the uses.
+        parts = (
+            f"{w.text(1)} mark{i} #tag needle https://t.co/needle &amp; {w.text(1)}"
+            for i in range(60)
+        )
+        w.add(3, year, [year], text=" ".join(parts))
+    uses = w.train(min_count=1).uses("needle")
+    assert len(uses) >= 120
+    for row, own in uses.groupby("row"):
+        marks = [use.text[: use.start].split()[-2] for use in own.sort_values("place").itertuples()]
+        assert marks == [f"mark{i}" for i in range(60)], row
+
+
 def test_dates_are_spelt_alike_whatever_the_source(posts):
     for times, options, expected in (
         (["13/02/2019", "01/03/2020"], {}, ["2019-02-13", "2020-03-01"]),
