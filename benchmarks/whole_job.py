@@ -47,19 +47,18 @@ def main() -> None:
     parser.add_argument("threads", type=int, nargs="*", default=[resolve_threads(None)])
     parser.add_argument("--beside", type=Path)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--jobs", nargs="+", default=["tweets", "long", "report"])
+    parser.add_argument("--jobs", nargs="+", default=["tweets", "long", "report", "speeches"])
     options, rows = parser.parse_args(), []
     checkouts = {"this": Path(__file__).parents[1], "other": options.beside}
     with tempfile.TemporaryDirectory() as name:
         folder, authors = Path(name), "author='author'"
+        long = {"long", "report"} & {*options.jobs} and long_documents(folder)
+        report = f"report({str(folder / 'report.html')!r}, top=300)"
         jobs = {
             "tweets": (TWEETS, authors, "changes()"),
-            "long": ("long" in options.jobs and long_documents(folder), authors, "changes()"),
-            "report": (
-                str(DATA / "sotu" / "sotu.parquet"),
-                "time='date', period=20",
-                f"report({str(folder / 'report.html')!r}, top=300)",
-            ),
+            "long": (long, authors, "changes()"),
+            "report": (long, authors, report),
+            "speeches": (str(DATA / "sotu" / "sotu.parquet"), "time='date', period=20", report),
         }
         for job in options.jobs:
             code = JOB.format(**dict(zip(("source", "options", "call"), jobs[job], strict=True)))
