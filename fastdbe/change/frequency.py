@@ -30,7 +30,8 @@ def frequency_changes(
     """Rank the words that arrive, spread or fade. The options are those of `changes`.
 
     Returns:
-        A row for each word: findings first, and then by how large the change surely is.
+        A row for each word: findings first and untested words last, and otherwise by how large the
+        change surely is.
 
         - `change`: log2 of the word's rate from the changepoint on, over its rate before. Like the
           test, it is net of copies, of who writes and of the controls.
@@ -73,7 +74,7 @@ def _compute(usage: Usage, comparison: Comparison, terms: Sequence[Term]) -> pd.
     details = details.reindex(table.index).where(found).astype(table["word"].dtype)
     table = table.assign(explained_by=details.mask(details.notna(), "spelling"), detail=details)
     table.attrs = {"by": design.by, "control": design.controls, "notes": design.notes}
-    order = np.lexsort([-rates.sure_change(cuts), details.notna(), ~found])
+    order = np.lexsort([-rates.sure_change(cuts), np.isnan(p_values), details.notna(), ~found])
     return table.iloc[order].reset_index(drop=True)
 
 
