@@ -32,7 +32,6 @@ INLINE void update_contexts(fdb_worker *w, const block *b, int window, int n) {
     for (int s = -window; s < b->span + window; s++) gradient[s] = zero;
     for (int i = 0; i < b->size; i++) gradient[b->centre[i]] = w->sum_gradient[i];
     for (int s = 0; s < b->span; s++) {
-        fetch_ahead(&w->queue, (2 * window + 2) * n / LANES, n);
         if (b->context[s] == zero) continue;
         add_window(w, b->context[s], b->context[s], b->context_rate[s], gradient + s, limits,
                    window, n);
@@ -79,8 +78,8 @@ INLINE void find_eta(fdb_worker *w, const block *b, float *const *rho, int first
     const int size = b->size, negatives = w->job.negatives;
     for (int strip = 0; strip < size; strip += STRIP) {
         int count = least(STRIP, size - strip);
+        fetch_ahead(&w->queue, count * (2 * window + 2) * n / LANES, n);
         for (int i = strip; i < strip + count; i++) {
-            fetch_ahead(&w->queue, (2 * window + 2) * n / LANES, n);
             add_window(w, w->sum[i], context_start(w, first + i), 1, b->context + b->centre[i], NULL,
                        window, n);
         }

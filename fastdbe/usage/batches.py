@@ -13,9 +13,9 @@ from fastdbe.usage.design import Design
 from fastdbe.usage.native import loops
 from fastdbe.usage.sample import USES, Uses, uses_in
 
-#: The bytes that a batch may take. An index of uses may take ten times that, or one byte for each
-#: token of the corpus. No result depends on it.
-BATCH_BYTES = 24_000_000
+#: The bytes that a batch may take. With half as many, 16 threads would mostly wait for the GIL.
+#: An index of uses may take five times that, or one byte for each token. No result depends on it.
+BATCH_BYTES = 48_000_000
 
 Result = TypeVar("Result")
 
@@ -37,9 +37,7 @@ def map_batches(
     periods, limit = len(design.span_of), limit if isinstance(limit, int) else limit[words]
     tables = np.minimum(sizes, len(design.community_names) * periods) + periods
     costs = 4 * loops.WIDTH * (np.minimum(sizes, limit) + tables) + 8 * sizes
-    # A small job still has batches for many threads, if they are large enough to be worth it.
-    budget = np.clip(costs.sum() / 32, BATCH_BYTES / 4, BATCH_BYTES)
-    batches, results = list(_runs(costs, budget)), []
+    batches, results = list(_runs(costs, _budget(costs.sum()))), []
     loads = np.array([8 * sizes[first:last].sum() for first, last in batches])
 
     def work(runs: list[tuple[int, int]]) -> list[Result]:
@@ -62,11 +60,16 @@ def working_bytes(counts: np.ndarray, periods: int, threads: int) -> int:
     samples = 4 * loops.WIDTH * (np.minimum(counts, USES).sum() + periods * len(counts))
     # The sampler lists all the uses of the word that it is at.
     longest = 8 * np.sort(counts)[-threads:].sum()
-    return int(index + longest + 1.6 * min(threads * BATCH_BYTES, samples))
+    return int(index + longest + 1.6 * min(threads * _budget(samples), samples))
+
+
+def _budget(total: float) -> float:
+    """A small job still has batches for many threads, if they are large enough to be worth it."""
+    return min(max(total / 48, BATCH_BYTES / 8), BATCH_BYTES)
 
 
 def _index_bytes(tokens: int) -> int:
-    return max(10 * BATCH_BYTES, tokens)
+    return max(5 * BATCH_BYTES, tokens)
 
 
 def _runs(costs: np.ndarray, budget: float) -> Iterator[tuple[int, int]]:
