@@ -96,6 +96,8 @@ INLINE float **look_up_candidates(const fdb_worker *w, block *b, const int32_t *
     const int hot = w->hot, cached = first_uncached(w);
     const uint16_t *repeats = w->repeats;
     const float *caps = w->caps, rate = w->task->rate;
+    /* A loop this short has many more loads under way than the next one could. */
+    for (int i = 0; i < count; i++) __builtin_prefetch(target.rate + cells[words[i]].row);
     for (int i = 0; i < count; i++) {
         const int32_t word = words[i], own = word < hot;
         const fdb_cell cell = cells[word];

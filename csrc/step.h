@@ -10,15 +10,16 @@
 #define STRIP 16
 
 /* out = base + scale * (the sum of the `window` rows on each side of rows[0]). With
- * `limits`, each group of four rows is clamped to them. */
+ * `limits`, each group of four rows is clamped to them; only their last vector differs. */
 INLINE void add_window(const fdb_worker *w, float *out, const float *base, float scale,
                        float *const *rows, const float *limits, int window, int n) {
+    const vec most = limits ? AT(limits) : splat(0), last = limits ? AT(limits + n - LANES) : most;
     for (int j = 1; j <= window; j += 2, base = out) {
         const float *r0 = rows[-j], *r1 = rows[j];
         const float *r2 = j < window ? rows[-j - 1] : w->zero, *r3 = j < window ? rows[j + 1] : r2;
         for (int k = 0; k < n; k += LANES) {
             vec sum = (AT(r0 + k) + AT(r1 + k)) + (AT(r2 + k) + AT(r3 + k));
-            if (limits) sum = clamp(sum, AT(limits + k));
+            if (limits) sum = clamp(sum, k + LANES < n ? most : last);
             AT(out + k) = AT(base + k) + scale * sum;
         }
     }
