@@ -12,7 +12,10 @@ from fastdbe.corpus.blocks import Block, Packed, Plain, write_plain
 from fastdbe.corpus.cells import TEXT, Codes, encode
 from fastdbe.corpus.spool import Shelf, Spool
 from fastdbe.corpus.workers import Workers
+from fastdbe.support.errors import InputError
 from fastdbe.support.resources import resolve_threads
+
+MAX_ROWS = 2_000_000_000  # Documents are numbered in 32 bits.
 
 # The `columns`, and the `rows` and `bytes` of each block.
 Layout = dict[str, Any]
@@ -46,6 +49,11 @@ class Documents:
         self.blocks, self.columns = blocks, columns
         self._first_rows = np.cumsum([0, *(block.rows for block in blocks)])
         self._coded: dict[str, Codes] = {}
+        if (rows := self._first_rows[-1]) > MAX_ROWS:
+            raise InputError(
+                f"a corpus holds at most {MAX_ROWS:,} rows, and this has {rows:,}: read fewer "
+                "files, or join short texts into longer ones"
+            )
 
     @classmethod
     def of(cls, batches: Iterable[pa.RecordBatch]) -> "Documents":

@@ -44,7 +44,7 @@ def passages(
     for word, owner, document, place in zip(words, owners, documents, places, strict=True):
         text, pattern = texts[owner], patterns[word]
         seen = [match.start() for match in pattern.finditer(text)] if len(text) <= PASSAGE else []
-        start = seen[0] if len(seen) == 1 else _locate(corpus, text, word, document, place)
+        start = seen[0] if len(seen) == 1 else _locate(corpus, text, word, document, place, seen)
         first, last = _bounds(text, start, PASSAGE)
         match = pattern.match(text, start)
         found.append(text[first:last])
@@ -53,9 +53,23 @@ def passages(
     return found, starts, ends
 
 
-def _locate(corpus: Corpus, text: str, word: str, document: int, place: int) -> int:
-    """Where a use begins: search outwards from its share of the text, for its own neighbours."""
+def _locate(
+    corpus: Corpus, text: str, word: str, document: int, place: int, seen: list[int]
+) -> int:
+    """Where a use begins: by its turn among those `seen`, if they are all, or else by a search."""
     tokens = corpus.tokens[corpus.starts[document] : corpus.ends[document]]
+    start = _in_turn(seen, tokens, place) if seen else None
+    return _search(corpus, text, word, tokens, place) if start is None else start
+
+
+def _in_turn(found: list[int], tokens: np.ndarray, place: int) -> int | None:
+    """The use's own start, if one was `found` in the text for each of the word's tokens."""
+    (places,) = np.nonzero(tokens == tokens[place])
+    return found[places.searchsorted(place)] if len(found) == len(places) else None
+
+
+def _search(corpus: Corpus, text: str, word: str, tokens: np.ndarray, place: int) -> int:
+    """Search outwards from a use's share of the text, for its own neighbours."""
     left, right = tokens[:place][-NEIGHBORS:].tolist(), tokens[place:][: 1 + NEIGHBORS].tolist()
     # A word outside the vocabulary is an empty piece, which anything may be written for.
     before, after = (
@@ -87,10 +101,8 @@ def _locate(corpus: Corpus, text: str, word: str, document: int, place: int) -> 
                 return start
         found, searched, reach = sorted(found + ring), reach, 2 * reach
     # Too few neighbours are known, or one of them was dropped or respelt by the tokeniser.
-    same = tokens == tokens[place]
-    if len(found) == same.sum():
-        return int(found[same[:place].sum()])
-    return min(found, key=misfit, default=guess)
+    counted = _in_turn(found, tokens, place)
+    return min(found, key=misfit, default=guess) if counted is None else counted
 
 
 def _pieces(text: str) -> list[str]:

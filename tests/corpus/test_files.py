@@ -13,7 +13,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from fastdbe import Corpus, InputError
-from fastdbe.corpus import read_table
+from fastdbe.corpus import documents, read_table
 from fastdbe.corpus.readers import delimited, jsonfiles, lines, opening, tables
 from fastdbe.corpus.workers import Workers
 
@@ -265,6 +265,14 @@ def test_a_cell_of_megabytes_is_read_and_one_past_the_limit_refused(write, monke
         monkeypatch.setattr(module, "MAX_CELL", 1000)
     with pytest.raises(InputError, match="over 1,000 characters"):
         build(path)
+
+
+def test_more_rows_than_can_be_numbered_are_refused(monkeypatch):
+    monkeypatch.setattr(documents, "MAX_ROWS", len(ROWS))
+    corpus = build(FRAME)
+    for too_many in (lambda: build(ROWS * 2), lambda: Corpus.concat([corpus, corpus])):
+        with pytest.raises(InputError, match="at most 3 rows, and this has 6"):
+            too_many()
 
 
 CELLS = st.text('ab1 ,;\t"\n\ré', max_size=6) | st.sampled_from(["text", "2020-01-01", ""])
