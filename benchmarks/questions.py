@@ -89,7 +89,7 @@ def shuffled(model: fastdbe.Model) -> None:
     }
     for name, periods in deals.items():
         model.corpus = corpus.replace(period_ids=periods)
-        table = model.frequency_changes(control=[]).dropna()
+        table = model.frequency_changes(control=[]).dropna(subset="p_value")
         small, found = (table["p_value"] < 0.05).mean(), (table["q_value"] < 0.05).sum()
         print(f"{name} dealt into periods: {small:.1%} of p under 0.05, {found} findings")
 
