@@ -18,3 +18,8 @@ def active() -> str:
     if name not in names:
         raise InputError(f"FASTDBE_ISA is {name!r}, but this processor runs {', '.join(names)}")
     return name
+
+
+def uses_avx() -> bool:
+    """Whether the other compiled loops should be those built for AVX2."""
+    return active().startswith("avx")

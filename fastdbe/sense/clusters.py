@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from fastdbe import isa
+from fastdbe.engine.isa import uses_avx
 from fastdbe.support.arrays import cross_table, ratio, unit
 
-if TYPE_CHECKING or not isa.active().startswith("avx"):
+if TYPE_CHECKING or not uses_avx():
     import fastdbe.sense._folds as loops
 else:
     import fastdbe.sense._folds_avx2 as loops

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from fastdbe.change.examples import Picks, cited, varied
 from fastdbe.change.selection import Lines
 from fastdbe.change.uses import use_table
 from fastdbe.sense.sample import Sample, alike
-from fastdbe.sense.shares import TRENDS, Votes, bands, find_moves, mean_votes, trends, votes
+from fastdbe.sense.shares import TRENDS, Moves, Votes, bands, find_moves, mean_votes, trends, votes
 from fastdbe.support.blas import one_blas_thread
 from fastdbe.support.errors import InputError, check_integer, listed
 from fastdbe.usage import Means, as_tuple, subset
@@ -85,29 +86,28 @@ class Senses:
 
     def rows(self) -> list[dict[str, Any]]:
         """The rows of `table` as dicts, which are far quicker to make."""
-        return self.rows_of([self])[0]
+        return deepcopy(self._own_rows)
 
     @staticmethod
     def rows_of(words: Sequence[Senses]) -> list[list[dict[str, Any]]]:
         """The `rows` of several words that were sought in the same documents, made together."""
-        if new := [word for word in words if not word._figures]:
-            samples = [word._sample for word in new]
-            with one_blas_thread():
-                likes = alike(samples, [word._chances for word in new])
-                moves = find_moves(samples, [word._votes for word in new])
-                for word, like, own in zip(new, likes, moves, strict=True):
-                    word._figures.update(trends(own, partial(getattr, word, "_means")), like=like)
-        return [word._rows() for word in words]
+        if not words:
+            return []
+        samples = [word._sample for word in words]
+        with one_blas_thread():
+            likes = alike(samples, [word._chances for word in words])
+            moves = find_moves(samples, [word._votes for word in words])
+            return list(map(Senses._rows, words, likes, moves))
 
-    def _rows(self) -> list[dict[str, Any]]:
-        figures, periods = self._figures, self._sample.model.periods
+    def _rows(self, like: list[list[str]], moves: Moves) -> list[dict[str, Any]]:
+        figures, periods = trends(moves, lambda: self._means), self._sample.model.periods
         sizes = np.maximum(self._sample.population @ self._votes.values, 0)
         return [
             {
                 "sense": name,
                 "share": float(sizes[i] / sizes.sum()),
                 "words": list(self._collocates[i]),
-                "like": list(figures["like"][i]),
+                "like": like[i],
                 "trend": [*TRENDS, None][figures["trend"][i]],
                 "onset": [*periods, None][figures["onset"][i]],
                 "p_value": float(figures["p_value"][i]),
@@ -228,9 +228,8 @@ class Senses:
         return mean_votes(self._sample, self._sample.batch, self._votes)
 
     @cached_property
-    def _figures(self) -> dict[str, Any]:
-        """Those of `trends`, and `like`, once `rows_of` has worked them out."""
-        return {}
+    def _own_rows(self) -> list[dict[str, Any]]:
+        return self.rows_of([self])[0]
 
 
 def _as_text(cells: pd.Series) -> pd.Series:

@@ -62,7 +62,7 @@ class Sampling:
 
     @property
     def thinning(self) -> np.ndarray:
-        """What it all adds to each word's log odds. Biases carry it during training."""
+        """What thinning words and negatives adds to each log odds, which biases carry meanwhile."""
         return np.log(self.keep / self.kept / self.drawn).astype(np.float32)
 
     @property

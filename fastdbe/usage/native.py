@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from fastdbe import isa
+from fastdbe.engine.isa import uses_avx
 
-if TYPE_CHECKING or not isa.active().startswith("avx"):
+if TYPE_CHECKING or not uses_avx():
     import fastdbe.usage._loops as loops
 else:
     import fastdbe.usage._loops_avx2 as loops
